@@ -1,0 +1,139 @@
+/**
+ * @file
+ * How long a piece of work takes, from repeated runs: an offline tool.
+ *
+ * Unlike the rest of gpulap, a meter loads a module and allocates GPU memory. Making or destroying
+ * one waits for the GPU, and can stall other threads of the context.
+ */
+#ifndef GPULAP_MEASURE_H
+#define GPULAP_MEASURE_H
+
+#include <gpulap/context.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** A gate, a cache flusher and a calibration. Make it once; use it from one thread at a time. */
+typedef struct gpulap_meter gpulap_meter;
+
+/**
+ * Enqueues work on @p stream, with the meter's context current; for the CPU, does the work.
+ * @return 0, or anything else to end the measurement with ::GPULAP_CALLBACK_FAILED.
+ */
+typedef int (*gpulap_work)(void *user, CUstream stream);
+
+/** What the work is. The calibrated offset holds for kernels only, so there is no default. */
+typedef enum gpulap_work_kind {
+    /** Starts and ends with a kernel: from the first one's start to the last one's end. */
+    GPULAP_WORK_KERNELS = 1,
+    /** Copies, memsets, graphs or a mix: time on the stream, with nothing subtracted. */
+    GPULAP_WORK_OTHER = 2,
+    /** Anything, on the host clock, launch and synchronisation included. */
+    GPULAP_WORK_END_TO_END = 3,
+} gpulap_work_kind;
+
+/** The state of the GPU's L2 cache at the start of each sample. */
+typedef enum gpulap_cache {
+    GPULAP_CACHE_WARM = 0,    /**< As the previous run left it. */
+    GPULAP_CACHE_FLUSHED = 1, /**< Overwritten, after the set-up callback. */
+} gpulap_cache;
+
+#define GPULAP_MAX_SAMPLES 1048576 /**< The most samples in a measurement. */
+
+/** Options of a measurement. Zero means default. */
+typedef struct gpulap_measure_options {
+    size_t size;          /**< `sizeof(gpulap_measure_options)`. */
+    gpulap_cache cache;   /**< Warm or flushed. A CPU function is always warm. */
+    uint32_t max_samples; /**< Default 16384. */
+    /** Stop once the median is known to this fraction of itself, or to 100 ns. Default 0.01. */
+    double precision;
+    int64_t budget_ns;  /**< Start no further sample after this long. Default 1 s. */
+    int64_t timeout_ns; /**< Give up on GPU work that takes longer. Default 60 s. */
+    gpulap_work set_up; /**< Runs before each sample, untimed, with the same user pointer. */
+} gpulap_measure_options;
+
+/** Why sampling ended. */
+typedef enum gpulap_stop_reason {
+    GPULAP_STOP_CONVERGED = 1,   /**< The median was known well enough. */
+    GPULAP_STOP_BUDGET = 2,      /**< Time ran out. */
+    GPULAP_STOP_MAX_SAMPLES = 3, /**< The most samples were taken. */
+} gpulap_stop_reason;
+
+/** What a measurement cannot vouch for. */
+enum gpulap_measurement_flags {
+    /** The work could not be enqueued behind the gate: host gaps count and there is no offset. */
+    GPULAP_MEASURED_GATE_TIMED_OUT = 1,
+    /** The interval is wider than was asked for, or rests on fewer than 6 samples. */
+    GPULAP_MEASURED_NOT_CONVERGED = 2,
+    /** Late samples differ from early ones, as under throttling. */
+    GPULAP_MEASURED_DRIFTED = 4,
+    /** The work cannot be told from nothing. The figures are those of the method itself. */
+    GPULAP_MEASURED_TOO_SHORT = 8,
+};
+
+/** The outcome of a measurement. The library allocates it. No time in it is negative. */
+typedef struct gpulap_measurement {
+    int64_t median_ns;             /**< The answer. */
+    int64_t low_ns;                /**< A 95% confidence interval for the median: its low end. */
+    int64_t high_ns;               /**< Its high end. */
+    int64_t min_ns;                /**< The shortest sample. */
+    int64_t p05_ns;                /**< The 5th percentile. */
+    int64_t p25_ns;                /**< The lower quartile. */
+    int64_t p75_ns;                /**< The upper quartile. */
+    int64_t p95_ns;                /**< The 95th percentile. */
+    int64_t max_ns;                /**< The longest sample. */
+    int64_t mean_ns;               /**< The mean. */
+    int64_t deviation_ns;          /**< The sample standard deviation. */
+    int64_t uncorrected_median_ns; /**< The median before the offset was subtracted. */
+    int64_t offset_ns;             /**< What was subtracted from each sample; often 0. */
+    const int64_t *samples_ns;     /**< The samples, less the offset, in the order taken. */
+    size_t sample_count;           /**< At least 1. */
+    gpulap_stop_reason stop;       /**< Why sampling ended. */
+    uint32_t flags;                /**< A sum of ::gpulap_measurement_flags. */
+} gpulap_measurement;
+
+/** How many times faster one thing is than another. */
+typedef struct gpulap_speedup {
+    double ratio;  /**< The baseline's median over the candidate's. */
+    double low;    /**< The least ratio that the two intervals allow. */
+    double high;   /**< The greatest. */
+    bool is_noise; /**< The data do not show a difference. */
+} gpulap_speedup;
+
+/** Makes a meter, and calibrates it on the context's device. */
+GPULAP_API gpulap_status gpulap_meter_create(gpulap_context *context, gpulap_meter **meter);
+
+/** Frees a meter. Do so before gpulap_detach(). NULL is harmless. */
+GPULAP_API void gpulap_meter_destroy(gpulap_meter *meter);
+
+/**
+ * Measures GPU work. @p work is called many times, and should enqueue the same work each time.
+ *
+ * The stream is held behind a gate while @p work runs. The gate opens by itself, so work that
+ * synchronises gives a flagged measurement and never a deadlock. @p options may be NULL.
+ */
+GPULAP_API GPULAP_MUST_CHECK gpulap_status gpulap_measure(gpulap_meter *meter, CUstream stream,
+                                                          gpulap_work_kind kind, gpulap_work work,
+                                                          void *user,
+                                                          const gpulap_measure_options *options,
+                                                          gpulap_measurement **measurement);
+
+/** Measures a CPU function on the host clock. Needs no GPU. The callbacks get a NULL stream. */
+GPULAP_API GPULAP_MUST_CHECK gpulap_status gpulap_measure_cpu(gpulap_work work, void *user,
+                                                              const gpulap_measure_options *options,
+                                                              gpulap_measurement **measurement);
+
+/** Frees a measurement and its samples. NULL is harmless. */
+GPULAP_API void gpulap_measurement_destroy(gpulap_measurement *measurement);
+
+/** Compares any two measurements. One flagged as too short has no ratio, and is refused. */
+GPULAP_API GPULAP_MUST_CHECK gpulap_status gpulap_compare(const gpulap_measurement *baseline,
+                                                          const gpulap_measurement *candidate,
+                                                          gpulap_speedup *speedup);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

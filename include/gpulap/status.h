@@ -1,0 +1,101 @@
+/**
+ * @file
+ * Result codes, and what lies behind them.
+ */
+#ifndef GPULAP_STATUS_H
+#define GPULAP_STATUS_H
+
+#include <gpulap/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** The outcome of a call or of a span. A call that fails writes no reading. */
+typedef enum gpulap_status {
+    GPULAP_OK = 0,                  /**< Done. */
+    GPULAP_NOT_READY = 1,           /**< Still running. Normal and cheap; never a fault. */
+    GPULAP_TIMEOUT = 2,             /**< A wait ran out. The object is as it was. */
+    GPULAP_INTERRUPTED = 3,         /**< gpulap_queue_interrupt() ended a wait. */
+    GPULAP_INVALID_ARGUMENT = 4,    /**< NULL or out of range. */
+    GPULAP_INVALID_HANDLE = 5,      /**< The event, timer, span or graph cannot serve. */
+    GPULAP_INVALID_STATE = 6,       /**< Calls came in the wrong order. */
+    GPULAP_CAPTURING = 7,           /**< Refused for a graph capture, which is unharmed. */
+    GPULAP_QUEUE_FULL = 8,          /**< No room for a span until results are taken. */
+    GPULAP_LIMIT = 9,               /**< Past a stated limit. */
+    GPULAP_BUSY = 10,               /**< gpulap_detach() would have to wait for the GPU. */
+    GPULAP_DETACHED = 11,           /**< The context was given back. Final. */
+    GPULAP_CONTEXT_LOST = 12,       /**< The context was destroyed, reset or abandoned. Final. */
+    GPULAP_DEVICE_FAULT = 13,       /**< A kernel or the device failed. Final. */
+    GPULAP_DRIVER_SHUT_DOWN = 14,   /**< The process is exiting. Final. */
+    GPULAP_FORKED = 15,             /**< Called in a forked child, where CUDA is unusable. */
+    GPULAP_IMPOSSIBLE_READING = 16, /**< The driver gave a time that cannot be. */
+    GPULAP_OUT_OF_MEMORY = 17,      /**< Of the host or the device. */
+    GPULAP_NO_DRIVER = 18,          /**< No usable libcuda.so.1. */
+    GPULAP_NO_DEVICE = 19,          /**< The driver sees no GPU. */
+    GPULAP_NO_CONTEXT = 20,         /**< None was given and none is current. */
+    GPULAP_UNSUPPORTED = 21,        /**< This driver, graph or library version cannot do it. */
+    GPULAP_CALLBACK_FAILED = 22,    /**< The caller's function returned non-zero. */
+    GPULAP_SYSTEM_ERROR = 23,       /**< A system call failed: see gpulap_error::os_error. */
+    GPULAP_DRIVER_ERROR = 24,       /**< Any other `CUresult`: see gpulap_error::cu_result. */
+} gpulap_status;
+
+/** Tells apart the mistakes that share a status. */
+typedef enum gpulap_cause {
+    GPULAP_CAUSE_NONE = 0,              /**< The status says it all. */
+    GPULAP_CAUSE_NEVER_RECORDED = 1,    /**< Invalid handle: an event was never recorded. */
+    GPULAP_CAUSE_TIMING_DISABLED = 2,   /**< Invalid handle: an event keeps no time. */
+    GPULAP_CAUSE_WRONG_CONTEXT = 3,     /**< Invalid handle: it is of another context. */
+    GPULAP_CAUSE_NOT_INTERPROCESS = 4,  /**< Invalid handle: the event cannot be exported. */
+    GPULAP_CAUSE_NOT_STARTED = 5,       /**< Invalid handle: the timer was never started. */
+    GPULAP_CAUSE_NOT_STOPPED = 6,       /**< Invalid handle: the timer was never stopped. */
+    GPULAP_CAUSE_ALREADY_STOPPED = 7,   /**< Invalid handle: the timer was stopped twice. */
+    GPULAP_CAUSE_WRONG_STREAM = 8,      /**< Invalid handle: the stream is no longer the same. */
+    GPULAP_CAUSE_STALE_SPAN = 9,        /**< Invalid handle: the span is not open. */
+    GPULAP_CAUSE_GRAPH_MISMATCH = 10,   /**< Invalid handle: graph gone, or not the source. */
+    GPULAP_CAUSE_NO_SPANS = 11,         /**< Invalid handle: no spans known in the graph. */
+    GPULAP_CAUSE_QUEUE_DESTROYED = 12,  /**< Invalid handle: the graph's queue is gone. */
+    GPULAP_CAUSE_SPAN_LEFT_OPEN = 13,   /**< Invalid state: a captured span never ended. */
+    GPULAP_CAUSE_CAPTURE_OVER = 14,     /**< Invalid state: capture ended or invalidated. */
+    GPULAP_CAUSE_UNPAIRED_LAUNCH = 15,  /**< Invalid state: before and after do not pair. */
+    GPULAP_CAUSE_NOT_LAUNCHED = 16,     /**< Invalid state: no launch between them. */
+    GPULAP_CAUSE_ALREADY_TIMED = 17,    /**< Invalid state: the nodes are timed already. */
+    GPULAP_CAUSE_CAPTURED_EVENT = 18,   /**< Capturing: an event was recorded in a capture. */
+    GPULAP_CAUSE_CALL_BLOCKED = 19,     /**< Busy: another thread is blocked in the driver. */
+    GPULAP_CAUSE_METER_ALIVE = 20,      /**< Busy: a meter still holds GPU memory. */
+    GPULAP_CAUSE_DRIVER_MISSING = 21,   /**< No driver: libcuda.so.1 did not load. */
+    GPULAP_CAUSE_DRIVER_STUB = 22,      /**< No driver: it is the toolkit's stub. */
+    GPULAP_CAUSE_DRIVER_TOO_OLD = 23,   /**< No driver: it is older than CUDA 12.0. */
+    GPULAP_CAUSE_CONDITIONAL_BODY = 24, /**< Unsupported: the body of a conditional node. */
+    GPULAP_CAUSE_DEVICE_LAUNCHED = 25,  /**< Unsupported: a graph for device launch. */
+    GPULAP_CAUSE_NEWER_OPTIONS = 26,    /**< Unsupported: options of a newer gpulap. */
+} gpulap_cause;
+
+/** A failure in full. Its strings are static. */
+typedef struct gpulap_error {
+    gpulap_status status; /**< What the call returned. */
+    gpulap_cause cause;   /**< Which mistake, where the status has several. */
+    int cu_result;        /**< The raw `CUresult`, or 0 if the driver reported nothing. */
+    int os_error;         /**< `errno`, for ::GPULAP_SYSTEM_ERROR; else 0. */
+    const char *call;     /**< The driver or system call that failed, or "". */
+    const char *message;  /**< What went wrong and what to do about it. */
+} gpulap_error;
+
+/**
+ * @return The calling thread's latest failure; never NULL. As with `errno`, it is meaningful right
+ * after a call has failed. ::GPULAP_NOT_READY is no failure, and destroying an object leaves the
+ * error as it was.
+ */
+GPULAP_API const gpulap_error *gpulap_last_error(void);
+
+/** @return The enumerator's name, such as "GPULAP_NOT_READY". */
+GPULAP_API const char *gpulap_status_name(gpulap_status status);
+
+/** @return The sentence for a status and its cause, such as those of a ::gpulap_result. */
+GPULAP_API const char *gpulap_status_message(gpulap_status status, gpulap_cause cause);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

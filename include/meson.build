@@ -1,0 +1,17 @@
+public_include = include_directories('.')
+
+install_headers(
+  'gpulap/base.h',
+  'gpulap/context.h',
+  'gpulap/event.h',
+  'gpulap/gpulap.h',
+  'gpulap/graph.h',
+  'gpulap/measure.h',
+  'gpulap/queue.h',
+  'gpulap/status.h',
+  'gpulap/timer.h',
+  subdir: 'gpulap',
+)
+if jansson.found()
+  install_headers('gpulap/report.h', subdir: 'gpulap')
+endif

@@ -1,0 +1,68 @@
+project('gpulap', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: [
+    'c_std=c11',
+    'cpp_std=c++17',
+    'buildtype=debugoptimized',
+    'default_library=both',
+    'warning_level=3',
+  ],
+)
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+pkgconfig = import('pkgconfig')
+
+# Named here, since a parent project's c_std would otherwise apply.
+c_std = ['c_std=c11']
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  cc.get_supported_arguments(
+    '-Wconversion',
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+  ),
+  language: 'c',
+)
+
+# Only the toolkit's headers are needed. dependency('cuda') would link the runtime as well.
+cuda_include = get_option('toolkit_include')
+if cuda_include == ''
+  cuda_include = run_command('tools/find-cuda-headers', check: false).stdout().strip()
+endif
+if cuda_include == '' or not fs.is_file(cuda_include / 'cudaTypedefs.h')
+  error('cuda.h and cudaTypedefs.h were not found. Set CUDA_HOME or -Dtoolkit_include=FOLDER, ' +
+        'or run tools/dev, which fetches them.')
+endif
+cuda_headers = declare_dependency(
+  compile_args: cuda_include == '/usr/include' ? [] : ['-isystem', cuda_include],
+)
+
+threads = dependency('threads')
+libm = cc.find_library('m')
+libdl = cc.find_library('dl')
+jansson = dependency('jansson', version: '>= 2.10', required: get_option('report'))
+
+subdir('include')
+subdir('src')
+if jansson.found() and not meson.is_subproject()
+  subdir('tools')
+endif
+
+want_tests = get_option('tests').disable_auto_if(meson.is_subproject()).require(
+  jansson.found() and not meson.is_subproject(),
+  error_message: 'the tests need the report library, and gpulap as the main project',
+)
+cmocka = dependency('cmocka', required: want_tests)
+libuv = dependency('libuv', required: want_tests, include_type: 'system')
+glib = dependency('glib-2.0', required: want_tests, include_type: 'system')
+if cmocka.found() and libuv.found() and glib.found()
+  subdir('tests')
+endif

@@ -1,0 +1,151 @@
+#include "event.h"
+
+#include <math.h>
+
+/* A nap overruns by the thread's timer slack, usually 50 us. Waking costs about 7 us of CPU, so
+ * naps lengthen with the wait: the delay stays within a few percent of it. */
+#define SHORTEST_NAP (55 * MICROSECOND)
+#define LONGEST_NAP MILLISECOND
+#define NAP_SHARE 64
+
+gpulap_status gpulap__event_create(struct visit *visit, unsigned flags, CUevent *event)
+{
+    /* With another context current, creation would succeed, in that one. */
+    TRY(gpulap__visit_make_current(visit));
+    CUevent made;
+    TRY(CALL(visit, EventCreate, &made, flags));
+    *event = made;
+    return GPULAP_OK;
+}
+
+void gpulap__event_destroy(struct visit *visit, CUevent *event)
+{
+    if (*event)
+        visit->cu->EventDestroy(*event);
+    *event = NULL;
+}
+
+gpulap_status gpulap__event_scratch(struct visit *visit, CUevent *event)
+{
+    *event = atomic_load(&visit->context->scratch_event);
+    if (*event)
+        return GPULAP_OK;
+    CUevent made;
+    TRY(gpulap__event_create(visit, CU_EVENT_DEFAULT, &made));
+    if (atomic_compare_exchange_strong(&visit->context->scratch_event, event, made))
+        *event = made;
+    else
+        gpulap__event_destroy(visit, &made);
+    return GPULAP_OK;
+}
+
+static gpulap_status fail_handle(gpulap_cause cause, const char *call)
+{
+    return fail_with((gpulap_error){.status = GPULAP_INVALID_HANDLE,
+                                    .cause = cause,
+                                    .cu_result = CUDA_ERROR_INVALID_HANDLE,
+                                    .call = call});
+}
+
+gpulap_status gpulap__event_record(struct visit *visit, CUevent event, CUstream stream)
+{
+    CUresult result = visit->cu->EventRecord(event, stream);
+    if (result == CUDA_ERROR_INVALID_HANDLE)
+        return fail_handle(GPULAP_CAUSE_WRONG_CONTEXT, "cuEventRecord");
+    return visit_result(visit, result, "cuEventRecord");
+}
+
+static gpulap_status read_result(struct visit *visit, CUresult result, const char *call)
+{
+    if (result == CUDA_ERROR_NOT_READY)
+        return GPULAP_NOT_READY;
+    if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_CAPTURED_EVENT)
+        return fail_with((gpulap_error){.status = GPULAP_CAPTURING,
+                                        .cause = GPULAP_CAUSE_CAPTURED_EVENT,
+                                        .cu_result = (int)result,
+                                        .call = call});
+    return visit_result(visit, result, call);
+}
+
+gpulap_status gpulap__event_query(struct visit *visit, CUevent event)
+{
+    TRY(gpulap__visit_relax(visit));
+    return read_result(visit, visit->cu->EventQuery(event), "cuEventQuery");
+}
+
+gpulap_status gpulap__event_wait(struct visit *visit, CUevent event, gpulap_wait_mode mode,
+                                 int64_t timeout_ns)
+{
+    if (mode == GPULAP_WAIT_BLOCKING && timeout_ns == GPULAP_FOREVER) {
+        TRY(gpulap__visit_relax(visit));
+        return read_result(visit, visit->cu->EventSynchronize(event), "cuEventSynchronize");
+    }
+
+    int64_t started = gpulap_now_ns();
+    for (;;) {
+        /* The clock comes first, so that a thread that was held up still gets a last look. */
+        int64_t waited = gpulap_now_ns() - started;
+        gpulap_status status = gpulap__event_query(visit, event);
+        if (status != GPULAP_NOT_READY)
+            return status;
+        if (waited >= timeout_ns)
+            return fail(GPULAP_TIMEOUT);
+        if (mode != GPULAP_WAIT_SPIN && waited >= SPIN_TIME) {
+            int64_t nap = clamp_ns(waited / NAP_SHARE, SHORTEST_NAP, LONGEST_NAP);
+            gpulap__sleep_on(&visit->context->ending, 0, min_ns(nap, timeout_ns - waited));
+        }
+        TRY(gpulap__visit_check(visit));
+    }
+}
+
+static CUresult elapsed_ms(const struct visit *visit, CUevent from, CUevent to, float *ms)
+{
+    const struct driver *cu = visit->cu;
+    return cu->EventElapsedTime_12080 ? cu->EventElapsedTime_12080(ms, from, to)
+                                      : cu->EventElapsedTime(ms, from, to);
+}
+
+gpulap_status gpulap__event_check_recorded(struct visit *visit, CUevent event)
+{
+    float ms;
+    CUresult result = elapsed_ms(visit, event, event, &ms);
+    if (result == CUDA_ERROR_INVALID_HANDLE)
+        return fail_handle(GPULAP_CAUSE_NEVER_RECORDED, "cuEventElapsedTime");
+    return result == CUDA_ERROR_NOT_READY ? GPULAP_OK
+                                          : read_result(visit, result, "cuEventElapsedTime");
+}
+
+gpulap_status gpulap__event_elapsed(struct visit *visit, CUevent from, CUevent to, int64_t *ns)
+{
+    const float thirty_years_ms = 1e12F;
+    float ms;
+    CUresult result = elapsed_ms(visit, from, to, &ms);
+    if (result == CUDA_ERROR_INVALID_HANDLE) {
+        TRY(gpulap__event_check_recorded(visit, from));
+        TRY(gpulap__event_check_recorded(visit, to));
+        return fail_handle(GPULAP_CAUSE_WRONG_CONTEXT, "cuEventElapsedTime");
+    }
+    if (result != CUDA_SUCCESS)
+        return read_result(visit, result, "cuEventElapsedTime");
+    if (!(fabsf(ms) < thirty_years_ms))
+        return fail(GPULAP_IMPOSSIBLE_READING);
+    *ns = llrint((double)ms * MILLISECOND);
+    return GPULAP_OK;
+}
+
+gpulap_status gpulap__event_interval(struct visit *visit, CUevent from, CUevent to, int64_t *ns)
+{
+    int64_t elapsed = 0;
+    TRY(gpulap__event_elapsed(visit, from, to, &elapsed));
+    if (elapsed < 0)
+        return fail(GPULAP_IMPOSSIBLE_READING);
+    *ns = elapsed;
+    return GPULAP_OK;
+}
+
+gpulap_status gpulap__event_confirm(struct visit *visit, CUevent event, gpulap_status status)
+{
+    if (status == GPULAP_NOT_READY)
+        TRY(gpulap__event_query(visit, event));
+    return status;
+}

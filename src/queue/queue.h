@@ -1,0 +1,72 @@
+/* Producers take spans from the pool, record them and leave them in the inbox. One poller at a time
+ * moves the inbox to its own lanes, reads what has finished and gives it back to the pool. */
+#pragma once
+
+#include "context.h"
+#include "queue/lanes.h"
+
+struct gpulap_queue {
+    struct member member;
+    atomic_uint references; /* The user's, and each gpulap_graph's. */
+    atomic_bool is_destroyed;
+    atomic_uint one_in;
+    int64_t shortest_sleep_ns, longest_sleep_ns;
+    struct timeline *timeline; /* NULL unless asked for. */
+    struct plans *plans;
+    int alarm;
+
+    pthread_mutex_t lock; /* Never held across a driver call. Guards from here to the lanes. */
+    struct pool pool;
+    struct fifo inbox;
+    gpulap_queue_counters counters;
+    int64_t due_ns;   /* When a poll is next worth making. */
+    int64_t alarm_ns; /* What the alarm is set to; it follows only while someone listens. */
+    unsigned waiters, sleepers;
+    bool is_watched, is_interrupted, is_polling;
+
+    struct lanes lanes; /* Belongs to the thread that set `is_polling`. */
+    struct labels labels;
+};
+
+void gpulap__queue_unreference(gpulap_queue *queue);
+
+static inline void queue_lock(gpulap_queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+}
+
+static inline void queue_unlock(gpulap_queue *queue)
+{
+    pthread_mutex_unlock(&queue->lock);
+}
+
+static inline gpulap_status queue_check(const gpulap_queue *queue)
+{
+    return queue ? check_not_forked() : fail_null();
+}
+
+/* Whether to time the next of a series, of which `offered` counts those so far. */
+static inline bool queue_samples(const gpulap_queue *queue, atomic_uint *offered)
+{
+    unsigned one_in = atomic_load_explicit(&queue->one_in, memory_order_relaxed);
+    if (one_in <= 1)
+        return one_in == 1;
+    return atomic_fetch_add_explicit(offered, 1, memory_order_relaxed) % one_in == 0;
+}
+
+/* Makes the thread's last error the span's result. */
+static inline void span_note_failure(struct span *span)
+{
+    const gpulap_error *error = gpulap_last_error();
+    span->status = (uint8_t)error->status;
+    span->cause = (uint8_t)error->cause;
+    span->cu_result = error->cu_result;
+}
+
+/* With the lock held, and with `latest_at_end` set. */
+static inline void queue_submit(gpulap_queue *queue, struct span *span, uint64_t replay)
+{
+    span->replay = replay;
+    atomic_store_explicit(&span->state, SPAN_ENDED, memory_order_relaxed);
+    fifo_push(&queue->inbox, &span->entry);
+}

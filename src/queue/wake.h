@@ -1,0 +1,21 @@
+/* When to poll. The driver's own notifications are slow and cost the stream dearly, so instead an
+ * alarm is aimed just before a span's expected end, and then backs off. */
+#pragma once
+
+#include "queue/queue.h"
+
+#define DEFAULT_DELAY MILLISECOND
+
+void gpulap__wake_configure(gpulap_queue *queue, int64_t max_delay_ns);
+
+/* These three need the queue's lock. */
+void gpulap__wake_at(gpulap_queue *queue, int64_t due_ns);
+/* Brings the next poll forward, if need be, for a span that was just submitted. */
+void gpulap__wake_for(gpulap_queue *queue, const struct span *span);
+/* Brings it forward if the pool is running low, as it can with no result due. */
+void gpulap__wake_if_filling(gpulap_queue *queue);
+
+/* These two are for the poller. */
+void gpulap__wake_learn(struct lane *lane, const struct span *span, int64_t duration_ns);
+/* When to look again at a lane whose first entry was still pending at `now`. */
+int64_t gpulap__wake_forecast(const gpulap_queue *queue, struct lane *lane, int64_t now);

@@ -1,0 +1,44 @@
+/* The labels that a summary or a trace has met, numbered from 0 and mended into valid UTF-8. */
+#pragma once
+
+#include "util.h"
+
+#include <stdio.h>
+
+enum {
+    NAME_HINTS = 1024
+};
+
+struct name {
+    uint32_t index;
+    uint32_t length;
+    char text[];
+};
+
+struct names {
+    struct name **items;
+    uint32_t count;
+    void *by_text;
+    /* A guess by label number. Queues number their labels alike, so the text has the last word. */
+    struct name *hints[NAME_HINTS];
+};
+
+/* A new name's index is the old count. */
+gpulap_status gpulap__names_intern(struct names *names, const char *text, gpulap_label hint,
+                                   const struct name **name);
+/* As above, but for text that is already mended, which may have grown past the limit. */
+gpulap_status gpulap__names_adopt(struct names *names, const char *text, struct name **name);
+/* Forgets all but the first `count`. */
+void gpulap__names_truncate(struct names *names, uint32_t count);
+
+static inline gpulap_status names_find(struct names *names, const char *text, gpulap_label hint,
+                                       const struct name **name)
+{
+    *name = names->hints[hint % NAME_HINTS];
+    if (*name && text && strcmp((*name)->text, text) == 0)
+        return GPULAP_OK;
+    return gpulap__names_intern(names, text, hint, name);
+}
+
+/* A new string, valid UTF-8, in which each byte that was not is spelt \xNN. */
+gpulap_status gpulap__mend_text(const char *text, char **mended);

@@ -1,0 +1,39 @@
+/* A summary as a table. The label comes last, so that no text can push the columns out of line. */
+#include "report/duration.h"
+#include "report/summary.h"
+
+/* A terminal would act on control characters, those from U+0080 to U+009F included. */
+static void write_label(const char *text, FILE *out)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        if (*at < 0x20 || *at == 0x7f)
+            fprintf(out, "\\x%02x", *at);
+        else if (at[0] == 0xc2 && at[1] < 0xa0)
+            fprintf(out, "\\u%04x", *++at);
+        else
+            fputc(*at, out);
+    }
+}
+
+void gpulap__write_table(const gpulap_summary *summary, FILE *out)
+{
+    fputs("    count failed flagged      total       mean  deviation        min     median"
+          "        p99        max  label\n",
+          out);
+    for (uint32_t i = 0; i < summary->count; i++) {
+        gpulap_summary_row row = gpulap__summary_row(summary, i);
+        const int64_t times[] = {row.total_ns,
+                                 row.mean_ns,
+                                 row.deviation_ns,
+                                 row.min_ns,
+                                 gpulap__tally_quantile(&summary->tallies[i], 0.5),
+                                 gpulap__tally_quantile(&summary->tallies[i], 0.99),
+                                 row.max_ns};
+        fprintf(out, "%9" PRIu64 " %6" PRIu64 " %7" PRIu64, row.count, row.failures, row.flagged);
+        for (size_t column = 0; column < COUNT_OF(times); column++)
+            fprintf(out, " %10s", show_duration(times[column]).text);
+        fputs("  ", out);
+        write_label(row.name, out);
+        fputc('\n', out);
+    }
+}

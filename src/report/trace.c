@@ -1,0 +1,331 @@
+/* Chrome's JSON trace format, in its array form, which viewers accept without the last bracket. */
+#include "report/names.h"
+#include "report/sink.h"
+#include "report/tracks.h"
+
+#include <errno.h>
+#include <gpulap/report.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Times count from the last multiple of this on the wall clock. So the traces of different machines
+ * line up as they are, and a viewer's doubles still resolve nanoseconds. */
+#define ORIGIN_PERIOD (1000000 * SECOND)
+
+struct gpulap_trace {
+    int64_t shift_ns; /* From the host clock to the trace's. */
+    int64_t flushed_ns;
+    uint64_t pid;
+    uint64_t last_link; /* Starts at random, so that merged traces do not cross their links. */
+    char **quoted;      /* Each name, as a JSON string. */
+    struct names names;
+    struct tracks tracks;
+    struct sink sink;
+};
+
+static gpulap_status quote(const char *text, char **quoted)
+{
+    json_t *string = json_string(text);
+    size_t length = json_dumpb(string, NULL, 0, JSON_ENCODE_ANY);
+    *quoted = length ? calloc(1, length + 1) : NULL;
+    if (*quoted)
+        json_dumpb(string, *quoted, length, JSON_ENCODE_ANY);
+    json_decref(string);
+    return *quoted ? GPULAP_OK : fail(GPULAP_OUT_OF_MEMORY);
+}
+
+static gpulap_status find_quoted(gpulap_trace *trace, const char *text, gpulap_label hint,
+                                 const char **quoted)
+{
+    uint32_t known = trace->names.count;
+    const struct name *name;
+    TRY(names_find(&trace->names, text, hint, &name));
+    if (name->index == known) {
+        gpulap_status status = GROW(trace->quoted, known);
+        if (status == GPULAP_OK)
+            status = quote(name->text, &trace->quoted[known]);
+        if (status != GPULAP_OK) {
+            gpulap__names_truncate(&trace->names, known);
+            return status;
+        }
+    }
+    *quoted = trace->quoted[name->index];
+    return GPULAP_OK;
+}
+
+/* The comma comes first, so that the file always ends on a whole record. */
+static void begin_record(gpulap_trace *trace, const char *phase, uint64_t row, const char *quoted)
+{
+    struct sink *sink = &trace->sink;
+    sink_text(sink, ",\n{\"ph\":\"");
+    sink_bytes(sink, phase, 1);
+    sink_text(sink, "\",\"pid\":");
+    sink_number(sink, trace->pid);
+    sink_text(sink, ",\"tid\":");
+    sink_number(sink, row);
+    sink_text(sink, ",\"name\":");
+    sink_text(sink, quoted);
+}
+
+static void end_record(gpulap_trace *trace, const char *tail)
+{
+    sink_text(&trace->sink, tail);
+    sink_end_record(&trace->sink);
+}
+
+static void begin_slice(gpulap_trace *trace, uint64_t row, const char *quoted, int64_t began_ns,
+                        int64_t ended_ns)
+{
+    begin_record(trace, "X", row, quoted);
+    sink_text(&trace->sink, ",\"ts\":");
+    sink_microseconds(&trace->sink, began_ns + trace->shift_ns);
+    sink_text(&trace->sink, ",\"dur\":");
+    sink_microseconds(&trace->sink, ended_ns - began_ns);
+}
+
+static void name_row(gpulap_trace *trace, const struct track *track, uint64_t row,
+                     const char *suffix)
+{
+    begin_record(trace, "M", row, "\"thread_name\"");
+    sink_text(&trace->sink, track->is_host ? ",\"args\":{\"name\":\"host thread "
+                                           : ",\"args\":{\"name\":\"stream ");
+    sink_number(&trace->sink, track->owner);
+    sink_text(&trace->sink, suffix);
+    end_record(trace, "\"}}");
+}
+
+static gpulap_status find_row(gpulap_trace *trace, struct track *track, int64_t began_ns,
+                              int64_t ended_ns, uint64_t *row)
+{
+    uint32_t known = track->row_count;
+    uint32_t index;
+    TRY(gpulap__tracks_place(&trace->tracks, track, began_ns, ended_ns, &index));
+    *row = track->rows[index].id;
+    if (index >= known)
+        name_row(trace, track, *row, index == 0 ? "" : ", overlapping");
+    return GPULAP_OK;
+}
+
+/* Leaves the record open. */
+static void begin_enqueue(gpulap_trace *trace, struct track *track, const gpulap_result *result,
+                          const char *quoted)
+{
+    if (track->enqueue_row == 0) {
+        track->enqueue_row = ++trace->tracks.last_row_id;
+        name_row(trace, track, track->enqueue_row, ", enqueued");
+    }
+    begin_slice(trace, track->enqueue_row, quoted, result->enqueued_ns, result->enqueued_ns);
+}
+
+/* As a string, since a viewer would round a 64-bit number. */
+static void write_tag(struct sink *sink, const gpulap_result *result)
+{
+    sink_text(sink, ",\"args\":{\"tag\":\"");
+    sink_number(sink, result->tag);
+    sink_text(sink, "\"");
+    if (result->replay != 0) {
+        sink_text(sink, ",\"replay\":");
+        sink_number(sink, result->replay);
+    }
+}
+
+static void write_failure(gpulap_trace *trace, struct track *track, const gpulap_result *result,
+                          const char *quoted)
+{
+    begin_enqueue(trace, track, result, quoted);
+    write_tag(&trace->sink, result);
+    sink_text(&trace->sink, ",\"failed\":\"");
+    sink_text(&trace->sink, gpulap_status_name(result->status));
+    end_record(trace, "\"}}");
+}
+
+static gpulap_status write_span(gpulap_trace *trace, struct track *track,
+                                const gpulap_result *result, const char *quoted)
+{
+    struct sink *sink = &trace->sink;
+    uint64_t row;
+    TRY(find_row(trace, track, result->began_ns, result->ended_ns, &row));
+    uint64_t link = ++trace->last_link;
+
+    begin_enqueue(trace, track, result, quoted);
+    sink_text(sink, ",\"flow_out\":true,\"bind_id\":");
+    sink_number(sink, link);
+    end_record(trace, "}");
+
+    begin_slice(trace, row, quoted, result->began_ns, result->ended_ns);
+    sink_text(sink, ",\"flow_in\":true,\"bind_id\":");
+    sink_number(sink, link);
+    write_tag(sink, result);
+    if (result->flags != 0) {
+        sink_text(sink, ",\"flags\":");
+        sink_number(sink, result->flags);
+    }
+    sink_text(sink, ",\"error_ns\":");
+    sink_number(sink, (uint64_t)max_ns(result->error_ns, 0));
+    end_record(trace, "}}");
+    return GPULAP_OK;
+}
+
+static gpulap_status check_times(int64_t began_ns, int64_t ended_ns)
+{
+    if (began_ns == GPULAP_NO_TIME)
+        return fail_argument(
+            "A result has no place in time; give its queue GPULAP_QUEUE_TIMELINE.");
+    if (began_ns < 0 || ended_ns < began_ns || ended_ns > INT64_MAX / 2)
+        return fail_argument("A span's times are out of order, or not from gpulap_now_ns.");
+    return GPULAP_OK;
+}
+
+static gpulap_status add_result(gpulap_trace *trace, const gpulap_result *result)
+{
+    bool has_failed = result->status != GPULAP_OK;
+    if (!has_failed)
+        TRY(check_times(result->began_ns, result->ended_ns));
+    TRY(check_times(result->enqueued_ns, result->enqueued_ns));
+    const char *quoted;
+    struct track *track;
+    TRY(find_quoted(trace, result->name, result->label, &quoted));
+    TRY(gpulap__tracks_find(&trace->tracks, false, result->stream_id, &track));
+    if (!has_failed)
+        return write_span(trace, track, result, quoted);
+    write_failure(trace, track, result, quoted);
+    return GPULAP_OK;
+}
+
+gpulap_status gpulap_trace_flush(gpulap_trace *trace)
+{
+    if (!trace)
+        return fail_null();
+    trace->flushed_ns = gpulap_now_ns();
+    return gpulap__sink_flush(&trace->sink);
+}
+
+/* So that a slow trickle of spans does not sit in the buffer until a crash. */
+static gpulap_status flush_if_stale(gpulap_trace *trace)
+{
+    return gpulap_now_ns() - trace->flushed_ns > SECOND ? gpulap_trace_flush(trace)
+                                                        : sink_status(&trace->sink);
+}
+
+gpulap_status gpulap_trace_add(gpulap_trace *trace, const gpulap_result *results, size_t count)
+{
+    if (!trace || (!results && count > 0))
+        return fail_null();
+    gpulap_status status = GPULAP_OK;
+    for (size_t i = 0; i < count; i++) {
+        gpulap_status added = add_result(trace, &results[i]);
+        if (added != GPULAP_OK)
+            status = added;
+    }
+    TRY(flush_if_stale(trace));
+    return status;
+}
+
+gpulap_status gpulap_trace_add_host(gpulap_trace *trace, const char *name, int64_t began_ns,
+                                    int64_t ended_ns)
+{
+    if (!trace)
+        return fail_null();
+    const char *quoted;
+    struct track *track;
+    uint64_t row;
+    TRY(check_times(began_ns, ended_ns));
+    TRY(find_quoted(trace, name, 0, &quoted));
+    TRY(gpulap__tracks_find(&trace->tracks, true, (uint64_t)gettid(), &track));
+    TRY(find_row(trace, track, began_ns, ended_ns, &row));
+    begin_slice(trace, row, quoted, began_ns, ended_ns);
+    end_record(trace, "}");
+    return flush_if_stale(trace);
+}
+
+static gpulap_status write_header(gpulap_trace *trace, const char *process_name)
+{
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    const char *quoted_host, *quoted_process;
+    TRY(find_quoted(trace, host, 0, &quoted_host));
+    TRY(find_quoted(trace, process_name, 0, &quoted_process));
+
+    struct timespec wall;
+    clock_gettime(CLOCK_REALTIME, &wall);
+    int64_t wall_ns = wall.tv_sec * SECOND + wall.tv_nsec;
+    int64_t origin_ns = wall_ns - wall_ns % ORIGIN_PERIOD;
+    trace->shift_ns = wall_ns - origin_ns - gpulap_now_ns();
+
+    char numbers[256];
+    snprintf(numbers, sizeof numbers,
+             "[{\"ph\":\"M\",\"pid\":%" PRIu64 ",\"tid\":0,\"name\":\"gpulap_origin\",\"args\":{"
+             "\"unix_seconds\":%" PRId64 ",\"monotonic_ns\":\"%" PRId64
+             "\",\"os_pid\":%d,\"host\":",
+             trace->pid, origin_ns / SECOND, -trace->shift_ns, (int)getpid());
+    sink_text(&trace->sink, numbers);
+    sink_text(&trace->sink, quoted_host);
+    end_record(trace, "}}");
+    begin_record(trace, "M", 0, "\"process_name\"");
+    sink_text(&trace->sink, ",\"args\":{\"name\":");
+    sink_text(&trace->sink, quoted_process);
+    end_record(trace, "}}");
+    return GPULAP_OK;
+}
+
+static void free_trace(gpulap_trace *trace)
+{
+    for (uint32_t i = 0; i < trace->names.count; i++)
+        free(trace->quoted[i]);
+    free(trace->quoted);
+    gpulap__names_truncate(&trace->names, 0);
+    gpulap__tracks_free(&trace->tracks);
+    free(trace);
+}
+
+/* Ranks in containers often have equal process ids, and viewers take row ids to be machine-wide. */
+static gpulap_status choose_ids(gpulap_trace *trace)
+{
+    uint32_t random[2];
+    if (getrandom(random, sizeof random, 0) < 0)
+        return fail_system("getrandom", errno);
+    trace->pid = trace->tracks.last_row_id = random[0] % 1000000000 + 1;
+    trace->last_link = (uint64_t)random[1] << 20;
+    return GPULAP_OK;
+}
+
+gpulap_status gpulap_trace_open(const char *path, const char *process_name, gpulap_trace **trace)
+{
+    if (trace)
+        *trace = NULL;
+    if (!path || !trace)
+        return fail_null();
+    gpulap_trace *made = calloc(1, sizeof *made);
+    if (!made)
+        return fail(GPULAP_OUT_OF_MEMORY);
+    gpulap_status status = choose_ids(made);
+    if (status == GPULAP_OK)
+        status = gpulap__sink_open(&made->sink, path);
+    if (status != GPULAP_OK) {
+        free_trace(made);
+        return status;
+    }
+    status = write_header(made, process_name ? process_name : program_invocation_short_name);
+    if (status == GPULAP_OK)
+        status = gpulap_trace_flush(made);
+    if (status == GPULAP_OK) {
+        *trace = made;
+    } else {
+        close(made->sink.fd);
+        free_trace(made);
+    }
+    return status;
+}
+
+gpulap_status gpulap_trace_close(gpulap_trace *trace)
+{
+    if (!trace)
+        return GPULAP_OK;
+    sink_text(&trace->sink, "\n]\n");
+    gpulap_status status = gpulap__sink_close(&trace->sink);
+    free_trace(trace);
+    return status;
+}

@@ -1,0 +1,148 @@
+#include "event.h"
+#include "stream.h"
+
+#include <gpulap/timer.h>
+
+struct gpulap_timer {
+    struct member member;
+    enum {
+        IDLE,
+        RUNNING,
+        STOPPED,
+        READ
+    } state;
+    CUevent start, stop;
+    CUstream stream;
+    uint64_t stream_id;
+    int64_t reading_ns;
+};
+
+static void release(struct member *member, struct visit *visit)
+{
+    gpulap_timer *timer = (gpulap_timer *)member;
+    gpulap__event_destroy(visit, &timer->start);
+    gpulap__event_destroy(visit, &timer->stop);
+}
+
+static gpulap_status set_up(struct visit *visit, gpulap_timer *timer)
+{
+    timer->member.release = release;
+    gpulap__member_add(&timer->member, visit->context);
+    /* The flag doubles the cost of a record, so only the event that is waited for gets it. */
+    bool blocks = visit->context->wait_mode == GPULAP_WAIT_BLOCKING;
+    TRY(gpulap__event_create(visit, CU_EVENT_DEFAULT, &timer->start));
+    return gpulap__event_create(visit, blocks ? CU_EVENT_BLOCKING_SYNC : 0, &timer->stop);
+}
+
+gpulap_status gpulap_timer_create(gpulap_context *context, gpulap_timer **timer)
+{
+    if (timer)
+        *timer = NULL;
+    if (!context || !timer)
+        return fail_null();
+    struct visit visit;
+    TRY(gpulap__visit_begin(&visit, context));
+    gpulap_timer *made = calloc(1, sizeof *made);
+    gpulap_status status = made ? set_up(&visit, made) : fail(GPULAP_OUT_OF_MEMORY);
+    gpulap__visit_end(&visit);
+    if (status == GPULAP_OK)
+        *timer = made;
+    else
+        gpulap_timer_destroy(made);
+    return status;
+}
+
+gpulap_status gpulap_timer_start(gpulap_timer *timer, CUstream stream)
+{
+    if (!timer)
+        return fail_null();
+    timer->state = IDLE;
+    struct visit visit;
+    TRY(gpulap__visit_begin(&visit, timer->member.context));
+    gpulap_status status = stream_identify(&visit, &stream, &timer->stream_id);
+    if (status == GPULAP_OK)
+        status = gpulap__event_record(&visit, timer->start, stream);
+    if (status == GPULAP_OK) {
+        timer->state = RUNNING;
+        timer->stream = stream;
+    }
+    gpulap__visit_end(&visit);
+    return status;
+}
+
+/* An ended context is the deeper reason for a timer in the wrong state, so it is told first. */
+static gpulap_status fail_state(const gpulap_timer *timer)
+{
+    TRY(gpulap__context_status(timer->member.context));
+    return fail_because(GPULAP_INVALID_HANDLE, timer->state == IDLE ? GPULAP_CAUSE_NOT_STARTED
+                                               : timer->state == RUNNING
+                                                   ? GPULAP_CAUSE_NOT_STOPPED
+                                                   : GPULAP_CAUSE_ALREADY_STOPPED);
+}
+
+gpulap_status gpulap_timer_stop(gpulap_timer *timer)
+{
+    if (!timer)
+        return fail_null();
+    if (timer->state != RUNNING)
+        return fail_state(timer);
+    struct visit visit;
+    TRY(gpulap__visit_begin(&visit, timer->member.context));
+    gpulap_status status = stream_confirm(&visit, timer->stream, timer->stream_id);
+    if (status == GPULAP_OK)
+        status = gpulap__event_record(&visit, timer->stop, timer->stream);
+    if (status == GPULAP_OK)
+        timer->state = STOPPED;
+    gpulap__visit_end(&visit);
+    return status;
+}
+
+enum {
+    DO_NOT_WAIT = -1
+};
+
+static gpulap_status take_reading(struct visit *visit, gpulap_timer *timer, int64_t timeout_ns)
+{
+    int64_t *ns = &timer->reading_ns;
+    gpulap_status status = gpulap__event_interval(visit, timer->start, timer->stop, ns);
+    if (status != GPULAP_NOT_READY || timeout_ns == DO_NOT_WAIT)
+        return gpulap__event_confirm(visit, timer->stop, status);
+    TRY(gpulap__event_wait(visit, timer->stop, visit->context->wait_mode, timeout_ns));
+    return gpulap__event_interval(visit, timer->start, timer->stop, ns);
+}
+
+static gpulap_status read_timer(gpulap_timer *timer, int64_t timeout_ns, int64_t *ns)
+{
+    if (!timer || !ns)
+        return fail_null();
+    if (timer->state == IDLE || timer->state == RUNNING)
+        return fail_state(timer);
+    if (timer->state == STOPPED) {
+        struct visit visit;
+        TRY(gpulap__visit_begin(&visit, timer->member.context));
+        gpulap_status status = take_reading(&visit, timer, timeout_ns);
+        gpulap__visit_end(&visit);
+        TRY(status);
+        timer->state = READ;
+    }
+    *ns = timer->reading_ns;
+    return GPULAP_OK;
+}
+
+gpulap_status gpulap_timer_poll(gpulap_timer *timer, int64_t *ns)
+{
+    return read_timer(timer, DO_NOT_WAIT, ns);
+}
+
+gpulap_status gpulap_timer_wait(gpulap_timer *timer, int64_t timeout_ns, int64_t *ns)
+{
+    TRY(check_timeout(timeout_ns));
+    return read_timer(timer, timeout_ns, ns);
+}
+
+void gpulap_timer_destroy(gpulap_timer *timer)
+{
+    if (timer)
+        gpulap__member_remove(&timer->member);
+    free(timer);
+}

@@ -1,0 +1,56 @@
+/* Small helpers that C lacks. */
+#pragma once
+
+#include "status.h"
+
+#include <gpulap/queue.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND INT64_C(1000000)
+#define SECOND INT64_C(1000000000)
+
+static inline int64_t min_ns(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max_ns(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t clamp_ns(int64_t ns, int64_t low, int64_t high)
+{
+    return min_ns(max_ns(ns, low), high);
+}
+
+static inline int64_t deadline_after(int64_t now, int64_t timeout_ns)
+{
+    return timeout_ns > GPULAP_FOREVER - now ? GPULAP_FOREVER : now + timeout_ns;
+}
+
+/* Makes room for one more item in an array that doubles whenever its count is a power of two. */
+#define GROW(array, count) grow_array(&(array), (count), sizeof *(array))
+
+static inline gpulap_status grow_array(void *array_address, size_t count, size_t item_size)
+{
+    if ((count & (count - 1)) != 0)
+        return GPULAP_OK;
+    void *array;
+    memcpy(&array, array_address, sizeof array);
+    array = realloc(array, (count ? 2 * count : 1) * item_size);
+    if (!array)
+        return fail(GPULAP_OUT_OF_MEMORY);
+    memcpy(array_address, &array, sizeof array);
+    return GPULAP_OK;
+}
+
+static inline gpulap_status measure_label(const char *text, size_t *length)
+{
+    *length = strnlen(text, GPULAP_MAX_LABEL_BYTES + 1);
+    return *length > GPULAP_MAX_LABEL_BYTES
+               ? fail_saying(GPULAP_LIMIT, "A label is longer than 16384 bytes; shorten it.")
+               : GPULAP_OK;
+}
