@@ -1,0 +1,245 @@
+#include "support/test.h"
+
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static gpulap_event *events[4];
+static size_t event_count;
+static int64_t ns;
+
+static int tear_down(void **state)
+{
+    while (event_count > 0)
+        gpulap_event_destroy(events[--event_count]);
+    return test_tear_down(state);
+}
+
+static gpulap_event *new_event(unsigned flags)
+{
+    assert_ok(gpulap_event_create(gl, flags, &events[event_count]));
+    return events[event_count++];
+}
+
+static gpulap_event *recorded(unsigned flags, CUstream on)
+{
+    gpulap_event *event = new_event(flags);
+    assert_ok(gpulap_event_record(event, on));
+    return event;
+}
+
+static const unsigned each_flag[] = {GPULAP_EVENT_DEFAULT, GPULAP_EVENT_BLOCKING_SYNC,
+                                     GPULAP_EVENT_DISABLE_TIMING, GPULAP_EVENT_INTERPROCESS};
+
+TEST(every_kind_of_event_is_pending_and_then_done)
+{
+    for (size_t i = 0; i < COUNT_OF(each_flag); i++) {
+        gpulap_event *event = new_event(each_flag[i]);
+        gate held = gate_close(stream);
+        assert_ok(gpulap_event_record(event, stream));
+        assert_status(gpulap_event_query(event), GPULAP_NOT_READY);
+        assert_status(gpulap_event_wait(event, 200 * MICROSECOND), GPULAP_TIMEOUT);
+        gate_open(held);
+        assert_ok(gpulap_event_wait(event, GPULAP_FOREVER));
+        assert_ok(gpulap_event_query(event));
+    }
+}
+
+TEST(an_event_never_recorded_is_not_done)
+{
+    for (size_t i = 0; i < COUNT_OF(each_flag); i++) {
+        gpulap_event *event = new_event(each_flag[i]);
+        assert_fails(gpulap_event_query(event), GPULAP_INVALID_HANDLE, NEVER_RECORDED);
+        assert_fails(gpulap_event_wait(event, GPULAP_FOREVER), GPULAP_INVALID_HANDLE,
+                     NEVER_RECORDED);
+    }
+}
+
+TEST(the_three_invalid_handles_are_told_apart)
+{
+    gpulap_event *good = recorded(0, stream);
+    gpulap_event *unrecorded = new_event(0);
+    gpulap_event *untimed = recorded(GPULAP_EVENT_DISABLE_TIMING, stream);
+    assert_fails(gpulap_event_since(good, unrecorded, &ns), GPULAP_INVALID_HANDLE, NEVER_RECORDED);
+    assert_fails(gpulap_event_since(unrecorded, good, &ns), GPULAP_INVALID_HANDLE, NEVER_RECORDED);
+    assert_int_equal(gpulap_last_error()->cu_result, CUDA_ERROR_INVALID_HANDLE);
+    assert_fails(gpulap_event_since(untimed, good, &ns), GPULAP_INVALID_HANDLE, TIMING_DISABLED);
+
+    CUcontext other = gpu_new_context();
+    CUstream foreign_stream = gpu_new_stream();
+    gpulap_context *other_gl;
+    gpulap_event *foreign;
+    assert_ok(gpulap_attach(other, NULL, &other_gl));
+    assert_ok(gpulap_event_create(other_gl, 0, &foreign));
+    assert_ok(gpulap_event_record(foreign, foreign_stream));
+    assert_fails(gpulap_event_since(foreign, good, &ns), GPULAP_INVALID_HANDLE, WRONG_CONTEXT);
+    assert_fails(gpulap_event_record(good, foreign_stream), GPULAP_INVALID_HANDLE, WRONG_CONTEXT);
+
+    assert_ok(gpulap_detach(other_gl));
+    CU(cuCtxDestroy(other));
+    assert_status(gpulap_event_since(good, foreign, &ns), GPULAP_DETACHED);
+    gpulap_event_destroy(foreign);
+}
+
+TEST(time_across_streams_is_signed_and_needs_both_ends)
+{
+    CUstream other = gpu_new_stream();
+    gate held = gate_close(other);
+    gpu_spin(other, MILLISECOND);
+    gpulap_event *late = recorded(0, other);
+    gpulap_event *early = recorded(0, stream);
+    assert_ok(gpulap_event_wait(early, PATIENCE));
+    assert_status(gpulap_event_since(early, late, &ns), GPULAP_NOT_READY);
+    gate_open(held);
+    assert_ok(gpulap_event_wait(late, PATIENCE));
+
+    int64_t backwards;
+    assert_ok(gpulap_event_since(late, early, &ns));
+    assert_ok(gpulap_event_since(early, late, &backwards));
+    assert_spun(ns, MILLISECOND);
+    assert_int_equal(backwards, -ns);
+    CU(cuStreamDestroy(other));
+}
+
+TEST(a_borrowed_event_is_read_and_left_to_its_owner)
+{
+    CUevent theirs = gpu_new_event(CU_EVENT_DEFAULT);
+    gpulap_event *borrowed;
+    assert_ok(gpulap_event_borrow(gl, theirs, 0, &borrowed));
+    assert_ptr_equal(gpulap_event_handle(borrowed), theirs);
+    assert_fails(gpulap_event_query(borrowed), GPULAP_INVALID_HANDLE, NEVER_RECORDED);
+    gpulap_event *start = recorded(0, stream);
+    gpu_spin(stream, MILLISECOND);
+    CU(cuEventRecord(theirs, stream));
+    assert_ok(gpulap_event_wait(borrowed, PATIENCE));
+    assert_ok(gpulap_event_since(borrowed, start, &ns));
+    assert_spun(ns, MILLISECOND);
+    gpulap_event_destroy(borrowed);
+    assert_int_equal(cuEventQuery(theirs), CUDA_SUCCESS);
+    CU(cuEventDestroy(theirs));
+}
+
+TEST(an_exposed_event_can_be_recorded_and_awaited_by_the_caller)
+{
+    CUstream other = gpu_new_stream();
+    gpulap_event *ours = new_event(GPULAP_EVENT_DISABLE_TIMING);
+    gate held = gate_close(other);
+    CU(cuEventRecord(gpulap_event_handle(ours), other));
+    CU(cuStreamWaitEvent(stream, gpulap_event_handle(ours), 0));
+    gpulap_event *behind = recorded(0, stream);
+    assert_status(gpulap_event_query(ours), GPULAP_NOT_READY);
+    assert_status(gpulap_event_query(behind), GPULAP_NOT_READY);
+    gate_open(held);
+    assert_ok(gpulap_event_wait(behind, PATIENCE));
+    assert_ok(gpulap_event_query(ours));
+    CU(cuStreamDestroy(other));
+}
+
+TEST(an_event_that_the_caller_captured_has_no_time)
+{
+    gpulap_event *good = recorded(0, stream);
+    gpulap_event *captured = new_event(0);
+    gpu_begin_capture(stream);
+    CU(cuEventRecord(gpulap_event_handle(captured), stream));
+    CU(cuGraphDestroy(gpu_end_capture(stream)));
+    assert_fails(gpulap_event_query(captured), GPULAP_CAPTURING, CAPTURED_EVENT);
+    assert_fails(gpulap_event_since(captured, good, &ns), GPULAP_CAPTURING, CAPTURED_EVENT);
+}
+
+TEST(an_event_in_a_graph_is_unrecorded_until_the_first_launch)
+{
+    gpulap_event *event = new_event(0);
+    CUgraph graph;
+    CUgraphNode node;
+    CU(cuGraphCreate(&graph, 0));
+    CU(cuGraphAddEventRecordNode(&node, graph, NULL, 0, gpulap_event_handle(event)));
+    CUgraphExec executable = gpu_instantiate(graph);
+    assert_fails(gpulap_event_query(event), GPULAP_INVALID_HANDLE, NEVER_RECORDED);
+    CU(cuGraphLaunch(executable, stream));
+    assert_ok(gpulap_event_wait(event, PATIENCE));
+    CU(cuGraphExecDestroy(executable));
+    CU(cuGraphDestroy(graph));
+}
+
+/* The other process of the next test, which talks to it on standard input. */
+static int open_and_wait(void)
+{
+    gpulap_ipc_handle handle;
+    gpulap_event *event;
+    MUST(gpulap_attach(gpu_open(), NULL, &gl));
+    if (write(STDIN_FILENO, "!", 1) != 1 ||
+        read(STDIN_FILENO, &handle, sizeof handle) != sizeof handle)
+        return 1;
+    MUST(gpulap_event_open(gl, &handle, &event));
+    gpulap_status seen = gpulap_event_query(event);
+    if (write(STDIN_FILENO, &seen, sizeof seen) != sizeof seen)
+        return 1;
+    MUST(gpulap_event_wait(event, PATIENCE));
+    gpulap_event_destroy(event);
+    return (int)gpulap_detach(gl);
+}
+
+TEST(another_process_waits_for_an_exported_event)
+{
+    int pair[2];
+    pid_t child;
+    char ready;
+    posix_spawn_file_actions_t actions;
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair), 0);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, pair[1], STDIN_FILENO);
+    const char *command[] = {test_program(), "--open-and-wait", NULL};
+    assert_int_equal(posix_spawn(&child, command[0], &actions, NULL, (char **)command, environ), 0);
+    posix_spawn_file_actions_destroy(&actions);
+    close(pair[1]);
+    assert_int_equal(read(pair[0], &ready, 1), 1);
+
+    gpulap_ipc_handle handle;
+    gpulap_event *event = new_event(GPULAP_EVENT_INTERPROCESS);
+    assert_ok(gpulap_event_export(event, &handle));
+    gate held = gate_close(stream);
+    assert_ok(gpulap_event_record(event, stream));
+    gpulap_status seen;
+    assert_int_equal(write(pair[0], &handle, sizeof handle), sizeof handle);
+    assert_int_equal(read(pair[0], &seen, sizeof seen), sizeof seen);
+    gate_open(held);
+    assert_status(seen, GPULAP_NOT_READY);
+    assert_ok(gpulap_event_wait(event, PATIENCE));
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    close(pair[0]);
+}
+
+TEST(bad_interprocess_handles_are_errors)
+{
+    gpulap_ipc_handle handle = {{0}};
+    gpulap_event *opened;
+    assert_fails(gpulap_event_export(new_event(0), &handle), GPULAP_INVALID_HANDLE,
+                 NOT_INTERPROCESS);
+    assert_status(gpulap_event_open(gl, &handle, &opened), GPULAP_DRIVER_ERROR);
+    assert_null(opened);
+}
+
+#undef CASE
+#define CASE(name) cmocka_unit_test_setup_teardown(name, test_set_up, tear_down)
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && strcmp(argv[1], "--open-and-wait") == 0)
+        return open_and_wait();
+    const struct CMUnitTest cases[] = {
+        CASE(every_kind_of_event_is_pending_and_then_done),
+        CASE(an_event_never_recorded_is_not_done),
+        CASE(the_three_invalid_handles_are_told_apart),
+        CASE(time_across_streams_is_signed_and_needs_both_ends),
+        CASE(a_borrowed_event_is_read_and_left_to_its_owner),
+        CASE(an_exposed_event_can_be_recorded_and_awaited_by_the_caller),
+        CASE(an_event_that_the_caller_captured_has_no_time),
+        CASE(an_event_in_a_graph_is_unrecorded_until_the_first_launch),
+        CASE(another_process_waits_for_an_exported_event),
+        CASE(bad_interprocess_handles_are_errors),
+    };
+    return RUN_CASES(cases);
+}

@@ -1,0 +1,312 @@
+#include "support/test.h"
+
+#include "kernels.h"
+
+static gpulap_meter *meter;
+static gpulap_measurement *m;
+static gpulap_measure_options options;
+static int64_t spin_ns;
+static int runs;
+
+static int set_up(void **state)
+{
+    test_set_up(state);
+    MUST(gpulap_meter_create(gl, &meter));
+    options = (gpulap_measure_options){.size = sizeof options, .max_samples = 64};
+    m = NULL;
+    spin_ns = 20 * MICROSECOND;
+    runs = 0;
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    gpulap_measurement_destroy(m);
+    gpulap_meter_destroy(meter);
+    return test_tear_down(state);
+}
+
+static gpulap_status measure(gpulap_work_kind kind, gpulap_work work)
+{
+    gpulap_measurement_destroy(m);
+    return gpulap_measure(meter, stream, kind, work, NULL, &options, &m);
+}
+
+#define WORK(name)                                                                                 \
+    static int name(void *user __attribute__((unused)), CUstream on __attribute__((unused)))
+
+WORK(spin)
+{
+    gpu_spin(on, spin_ns);
+    runs++;
+    return 0;
+}
+
+WORK(nothing)
+{
+    return 0;
+}
+
+/* A kernel's true time is its spin and a start-up of under 1.5 us. */
+static void assert_true_time(void)
+{
+    assert_int_equal(m->flags & (GPULAP_MEASURED_GATE_TIMED_OUT | GPULAP_MEASURED_TOO_SHORT), 0);
+    assert_between(m->median_ns, spin_ns, spin_ns + 1500);
+    assert_at_least(m->offset_ns, 1);
+}
+
+static void assert_ungated(void)
+{
+    assert_true(m->flags & GPULAP_MEASURED_GATE_TIMED_OUT);
+    assert_int_equal(m->offset_ns, 0);
+    assert_at_least(m->median_ns, spin_ns);
+}
+
+TEST(a_kernel_reads_its_true_time_with_consistent_figures)
+{
+    assert_ok(gpulap_measure(meter, stream, GPULAP_WORK_KERNELS, spin, NULL, NULL, &m));
+    assert_true_time();
+    assert_int_equal(m->stop, GPULAP_STOP_CONVERGED);
+    assert_int_equal(m->uncorrected_median_ns, m->median_ns + m->offset_ns);
+    const int64_t ascending[] = {m->min_ns, m->p05_ns, m->p25_ns, m->median_ns,
+                                 m->p75_ns, m->p95_ns, m->max_ns};
+    for (size_t i = 1; i < COUNT_OF(ascending); i++)
+        assert_at_least(ascending[i], ascending[i - 1]);
+    assert_between(m->median_ns, m->low_ns, m->high_ns);
+    for (size_t i = 0; i < m->sample_count; i++)
+        assert_between(m->samples_ns[i], m->min_ns, m->max_ns);
+}
+
+WORK(dawdle_and_spin)
+{
+    sleep_ns(300 * MICROSECOND);
+    return spin(user, on);
+}
+
+TEST(the_gate_keeps_host_time_out)
+{
+    assert_ok(measure(GPULAP_WORK_KERNELS, dawdle_and_spin));
+    assert_true_time();
+    assert_ok(measure(GPULAP_WORK_END_TO_END, dawdle_and_spin));
+    assert_at_least(m->min_ns, 300 * MICROSECOND + spin_ns);
+    assert_int_equal(m->offset_ns, 0);
+}
+
+static int set_ups;
+
+WORK(long_set_up)
+{
+    gpu_spin(on, 200 * MICROSECOND);
+    return set_ups++ != runs;
+}
+
+TEST(the_set_up_and_the_flush_are_not_timed)
+{
+    set_ups = 0;
+    options.set_up = long_set_up;
+    options.cache = GPULAP_CACHE_FLUSHED;
+    assert_ok(measure(GPULAP_WORK_KERNELS, spin));
+    assert_true_time();
+    assert_int_equal(set_ups, runs);
+}
+
+static CUdeviceptr buffer;
+
+WORK(set_memory)
+{
+    return (int)cuMemsetD8Async(buffer, 1, 1 << 20, on);
+}
+
+TEST(other_work_gets_no_offset)
+{
+    CU(cuMemAlloc(&buffer, 1 << 20));
+    assert_ok(measure(GPULAP_WORK_OTHER, set_memory));
+    assert_true(m->offset_ns == 0 && m->median_ns == m->uncorrected_median_ns);
+    assert_false(m->flags & GPULAP_MEASURED_TOO_SHORT);
+    CU(cuMemFree(buffer));
+}
+
+TEST(nothing_is_flagged_but_an_empty_kernel_is_not)
+{
+    for (gpulap_work_kind kind = GPULAP_WORK_KERNELS; kind <= GPULAP_WORK_END_TO_END; kind++) {
+        assert_ok(measure(kind, nothing));
+        assert_true(m->flags & GPULAP_MEASURED_TOO_SHORT);
+        assert_true(m->offset_ns == 0 && m->min_ns >= 0 && m->low_ns >= 0);
+    }
+    spin_ns = 0;
+    assert_ok(measure(GPULAP_WORK_KERNELS, spin));
+    assert_true_time();
+}
+
+WORK(spin_and_synchronize)
+{
+    return spin(user, on) || cuStreamSynchronize(on);
+}
+
+WORK(load_a_module_late)
+{
+    CUmodule module;
+    return spin(user, on) ||
+           (runs > 1 && (cuModuleLoadData(&module, spin_kernel) || cuModuleUnload(module)));
+}
+
+WORK(launch_thousands)
+{
+    for (int i = 0; i < 3000; i++)
+        gpu_spin(on, 0);
+    return 0;
+}
+
+TEST(work_that_waits_for_the_gate_is_flagged_and_never_deadlocks)
+{
+    options.max_samples = 6;
+    const gpulap_work awkward[] = {spin_and_synchronize, load_a_module_late, launch_thousands};
+    for (size_t i = 0; i < COUNT_OF(awkward); i++) {
+        assert_ok(measure(GPULAP_WORK_KERNELS, awkward[i]));
+        assert_ungated();
+    }
+    assert_ok(measure(GPULAP_WORK_KERNELS, spin));
+    assert_true_time();
+}
+
+TEST(blocking_launches_are_flagged)
+{
+    IN_OWN_PROCESS("CUDA_LAUNCH_BLOCKING=1");
+    assert_ok(measure(GPULAP_WORK_KERNELS, spin));
+    assert_ungated();
+    assert_ok(measure(GPULAP_WORK_OTHER, spin));
+    assert_ungated();
+}
+
+WORK(fail_in_the_end)
+{
+    return spin(user, on) || runs == 40;
+}
+
+TEST(a_failing_callback_opens_the_gate)
+{
+    options.precision = 1e-9;
+    spin_ns = 100 * MICROSECOND;
+    options.max_samples = 0;
+    options.set_up = dawdle_and_spin;
+    assert_fails(measure(GPULAP_WORK_KERNELS, fail_in_the_end), GPULAP_CALLBACK_FAILED, NONE);
+    assert_null(m);
+    options.set_up = NULL;
+    assert_ok(measure(GPULAP_WORK_KERNELS, spin));
+    assert_true_time();
+}
+
+WORK(fault)
+{
+    gpu_fault(on);
+    return 0;
+}
+
+TEST(a_faulting_kernel_is_a_device_fault)
+{
+    IN_OWN_PROCESS(NULL);
+    assert_status(measure(GPULAP_WORK_KERNELS, fault), GPULAP_DEVICE_FAULT);
+}
+
+static gate held;
+
+WORK(never_finish)
+{
+    held = gate_close(on);
+    return 0;
+}
+
+TEST(work_that_never_ends_times_out)
+{
+    options.timeout_ns = 200 * MILLISECOND;
+    assert_status(measure(GPULAP_WORK_KERNELS, never_finish), GPULAP_TIMEOUT);
+    gate_open(held);
+}
+
+TEST(the_budget_ends_slow_work)
+{
+    spin_ns = 10 * MILLISECOND;
+    options.budget_ns = 25 * MILLISECOND;
+    assert_ok(measure(GPULAP_WORK_KERNELS, spin));
+    assert_true(m->stop == GPULAP_STOP_BUDGET && m->flags & GPULAP_MEASURED_NOT_CONVERGED);
+    assert_between((int64_t)m->sample_count, 1, 3);
+}
+
+WORK(slow_down)
+{
+    spin_ns += 500;
+    return spin(user, on);
+}
+
+TEST(work_that_slows_down_is_flagged)
+{
+    assert_ok(measure(GPULAP_WORK_KERNELS, slow_down));
+    assert_true(m->flags & GPULAP_MEASURED_DRIFTED);
+}
+
+WORK(busy_on_the_cpu)
+{
+    for (int64_t end = gpulap_now_ns() + 10 * spin_ns; gpulap_now_ns() < end;)
+        ;
+    return on != NULL;
+}
+
+TEST(a_cpu_function_compares_with_a_kernel)
+{
+    gpulap_measurement *cpu;
+    gpulap_speedup speedup;
+    assert_ok(gpulap_measure_cpu(busy_on_the_cpu, NULL, &options, &cpu));
+    assert_at_least(cpu->min_ns, 10 * spin_ns);
+    assert_ok(measure(GPULAP_WORK_KERNELS, spin));
+    assert_ok(gpulap_compare(cpu, m, &speedup));
+    assert_true(speedup.low > 9 && !speedup.is_noise);
+    gpulap_measurement_destroy(cpu);
+    assert_ok(gpulap_measure_cpu(nothing, NULL, &options, &cpu));
+    assert_true(cpu->flags & GPULAP_MEASURED_TOO_SHORT);
+    gpulap_measurement_destroy(cpu);
+}
+
+TEST(a_capture_is_refused_and_anothers_is_unharmed)
+{
+    CUstream captured = gpu_new_stream();
+    gpu_begin_capture(captured);
+    assert_status(gpulap_measure(meter, captured, GPULAP_WORK_KERNELS, spin, NULL, NULL, &m),
+                  GPULAP_CAPTURING);
+    gpulap_meter_destroy(meter);
+    assert_ok(gpulap_meter_create(gl, &meter));
+    options.cache = GPULAP_CACHE_FLUSHED;
+    assert_ok(measure(GPULAP_WORK_KERNELS, spin));
+    CU(cuGraphDestroy(gpu_end_capture(captured)));
+    CU(cuStreamDestroy(captured));
+}
+
+TEST(detach_is_busy_while_a_meter_lives)
+{
+    assert_fails(gpulap_detach(gl), GPULAP_BUSY, METER_ALIVE);
+    assert_ok(measure(GPULAP_WORK_KERNELS, spin));
+}
+
+#undef CASE
+#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest cases[] = {
+        CASE(a_kernel_reads_its_true_time_with_consistent_figures),
+        CASE(the_gate_keeps_host_time_out),
+        CASE(the_set_up_and_the_flush_are_not_timed),
+        CASE(other_work_gets_no_offset),
+        CASE(nothing_is_flagged_but_an_empty_kernel_is_not),
+        CASE(work_that_waits_for_the_gate_is_flagged_and_never_deadlocks),
+        CASE(blocking_launches_are_flagged),
+        CASE(a_failing_callback_opens_the_gate),
+        CASE(a_faulting_kernel_is_a_device_fault),
+        CASE(work_that_never_ends_times_out),
+        CASE(the_budget_ends_slow_work),
+        CASE(work_that_slows_down_is_flagged),
+        CASE(a_cpu_function_compares_with_a_kernel),
+        CASE(a_capture_is_refused_and_anothers_is_unharmed),
+        CASE(detach_is_busy_while_a_meter_lives),
+    };
+    return RUN_CASES(cases);
+}

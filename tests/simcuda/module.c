@@ -1,0 +1,234 @@
+/* Modules, kernels and memory. PTX is read only for its kernels' names and parameters; a few known
+ * kernels do their work, and the others just take the time of an empty one. */
+#include "sim.h"
+
+#include <stdio.h>
+
+enum {
+    MOST_FUNCTIONS = 16
+};
+
+struct CUmod_st {
+    CUmodule next; /* So that those never unloaded do not count as leaks. */
+    CUcontext context;
+    unsigned count;
+    struct CUfunc_st functions[MOST_FUNCTIONS];
+};
+
+static CUmodule modules;
+
+static void read_entry(const char *text, CUfunction function)
+{
+    const char *body = text + strcspn(text, "{");
+    const char *trap = strstr(body, "trap;");
+    function->faults = trap && trap < body + strcspn(body, "}");
+    if (sscanf(text, ".entry %63[A-Za-z0-9_]", function->name) != 1)
+        return;
+    for (const char *at = text; (at = strstr(at + 1, ".param")) && at < body;) {
+        const char *bits = at + strcspn(at, "0123456789");
+        function->parameter_sizes[function->parameter_count++] = strtoul(bits, NULL, 10) / 8;
+    }
+}
+
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
+                            CUjit_option *options, void **values)
+{
+    ENTER();
+    CUcontext context;
+    TRY(sim_current(&context));
+    if (!strstr(image, ".version"))
+        return CUDA_ERROR_INVALID_IMAGE;
+    if (strstr(image, "bogus")) {
+        for (unsigned i = 0; i < count; i++)
+            if (options[i] == CU_JIT_ERROR_LOG_BUFFER)
+                snprintf(values[i], 64, "ptxas error : Not a name of any known instruction: bogus");
+        return CUDA_ERROR_INVALID_PTX;
+    }
+    TRY(sim_synchronize(context, NULL));
+    CUmodule made = *module = sim_allocate(sizeof *made);
+    made->context = context;
+    made->next = modules;
+    modules = made;
+    for (const char *at = image; made->count < MOST_FUNCTIONS && (at = strstr(at, ".entry")); at++)
+        read_entry(at, &made->functions[made->count++]);
+    context->objects++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+    return cuModuleLoadDataEx(module, image, 0, NULL, NULL);
+}
+
+CUresult cuModuleUnload(CUmodule module)
+{
+    ENTER_TO_UNDO();
+    module->context->objects--;
+    return sim_synchronize(module->context, NULL);
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
+{
+    ENTER();
+    for (unsigned i = 0; i < module->count; i++)
+        if (strcmp(module->functions[i].name, name) == 0) {
+            *function = &module->functions[i];
+            return CUDA_SUCCESS;
+        }
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult sim_function_name(const char **name, CUfunction function)
+{
+    *name = function->name;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_function_count(unsigned *count, CUmodule module)
+{
+    *count = module->count;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_functions(CUfunction *functions, unsigned count, CUmodule module)
+{
+    for (unsigned i = 0; i < count; i++)
+        functions[i] = &module->functions[i];
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_parameter_info(CUfunction function, size_t index, size_t *offset, size_t *size)
+{
+    if (index >= function->parameter_count)
+        return CUDA_ERROR_INVALID_VALUE;
+    *offset = 0;
+    *size = function->parameter_sizes[index];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value)
+{
+    (void)function, (void)attribute;
+    return value <= 232448 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+static void *host_pointer(CUdeviceptr address)
+{
+    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+static uint64_t argument(void **arguments, size_t index)
+{
+    return *(uint64_t *)arguments[index];
+}
+
+static void run_polynomial(void **arguments)
+{
+    float *y = host_pointer(argument(arguments, 0));
+    const float *x = host_pointer(argument(arguments, 1));
+    for (uint32_t i = 0; i < *(uint32_t *)arguments[2]; i++) {
+        float sum = 0;
+        for (uint32_t term = 0; term < *(uint32_t *)arguments[3]; term++)
+            sum = sum * x[i] + 1;
+        y[i] = sum;
+    }
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void **arguments, void **extra)
+{
+    ENTER();
+    (void)grid_x, (void)grid_y, (void)grid_z, (void)shared_bytes, (void)extra;
+    if ((uint64_t)block_x * block_y * block_z > 1024)
+        return CUDA_ERROR_INVALID_VALUE;
+    struct op op = {.duration_ns = EMPTY_KERNEL_TIME, .faults = function->faults};
+    if (strcmp(function->name, "spin") == 0) {
+        op.duration_ns += (int64_t)argument(arguments, 0);
+    } else if (strcmp(function->name, "gpulap_gate") == 0) {
+        op.gate = host_pointer(argument(arguments, 0));
+        op.gate_number = argument(arguments, 1);
+        op.gate_patience_ns = (int64_t)argument(arguments, 2);
+    } else if (strcmp(function->name, "polynomial") == 0) {
+        run_polynomial(arguments);
+    }
+    return sim_work(stream, CU_GRAPH_NODE_TYPE_KERNEL, function, op);
+}
+
+CUresult cuMemHostAlloc(void **memory, size_t bytes, unsigned flags)
+{
+    ENTER();
+    (void)flags;
+    CUcontext context;
+    TRY(sim_current(&context));
+    TRY(sim_unsafe_call());
+    if (bytes > (size_t)1 << 32)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    /* Linked into a list, so that what is never freed does not count as a leak. */
+    static void *allocations;
+    void **block = sim_allocate(2 * sizeof(void *));
+    block[0] = allocations;
+    block[1] = *memory = sim_allocate(bytes);
+    allocations = block;
+    context->objects++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemFreeHost(void *memory)
+{
+    ENTER_TO_UNDO();
+    CUcontext context;
+    TRY(sim_current(&context));
+    TRY(sim_synchronize(context, NULL));
+    context->objects--;
+    free(memory);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *memory, unsigned flags)
+{
+    ENTER();
+    (void)flags;
+    *address = (uintptr_t)memory;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes)
+{
+    void *memory;
+    TRY(cuMemHostAlloc(&memory, bytes, 0));
+    *address = (uintptr_t)memory;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemFree(CUdeviceptr address)
+{
+    return cuMemFreeHost(host_pointer(address));
+}
+
+/* Takes the time, but sets nothing. */
+CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t bytes, CUstream stream)
+{
+    ENTER();
+    (void)address, (void)value;
+    return sim_work(stream, CU_GRAPH_NODE_TYPE_MEMSET, NULL,
+                    (struct op){.duration_ns = EMPTY_KERNEL_TIME + (int64_t)bytes / 3000});
+}
+
+static CUresult copy(void *to, const void *from, size_t bytes, CUstream stream)
+{
+    ENTER();
+    memcpy(to, from, bytes);
+    return sim_work(stream, CU_GRAPH_NODE_TYPE_MEMCPY, NULL,
+                    (struct op){.duration_ns = COPY_TIME + (int64_t)bytes / 50});
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream)
+{
+    return copy(host_pointer(to), from, bytes, stream);
+}
+
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream)
+{
+    return copy(to, host_pointer(from), bytes, stream);
+}

@@ -1,0 +1,182 @@
+/* A stand-in libcuda.so.1 that gives the answers an H100 gave. It has no thread: each call works
+ * out when the enqueued work ends, and the host clock says whether it has. Where the real driver
+ * would crash, it aborts. */
+#pragma once
+
+#pragma GCC visibility push(default)
+#include <cuda.h>
+#pragma GCC visibility pop
+
+#include "simcuda.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NEVER INT64_MAX
+
+/* Nanoseconds, as measured. */
+enum {
+    SUBMIT_TIME = 3000,
+    RECORD_TIME = 1250,
+    LAUNCH_GAP = 950,
+    EMPTY_KERNEL_TIME = 800,
+    COPY_TIME = 7000,
+    CHAIN_STEP = 1300,
+};
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        CUresult tried = (call);                                                                   \
+        if (tried != CUDA_SUCCESS)                                                                 \
+            return tried;                                                                          \
+    } while (0)
+
+/* Opens every entry point: holds the one lock until it returns, and lets time pass. */
+#define ENTER_TO_UNDO() __attribute__((cleanup(sim_leave), unused)) int entered = sim_enter()
+#define ENTER()                                                                                    \
+    ENTER_TO_UNDO();                                                                               \
+    TRY(sim_injected(__func__))
+
+/* When one record of an event happens. */
+struct stamp {
+    int references;
+    int64_t host_ns, gpu_ns;
+    _Atomic int64_t *mirror; /* Of `host_ns`, for other processes. */
+};
+
+struct op {
+    struct op *next;
+    int64_t enqueued_ns, duration_ns;
+    struct stamp *stamp; /* Set at the op's start, plus: */
+    int64_t stamp_offset_ns;
+    struct stamp *awaited;
+    _Atomic uint64_t *gate;
+    uint64_t gate_number;
+    int64_t gate_patience_ns;
+    bool faults;
+};
+
+struct node_set {
+    CUgraphNode *items;
+    size_t count;
+};
+
+struct CUctx_st {
+    CUcontext next, parent; /* A green context shares its parent's events. */
+    unsigned long long id;  /* 0 once destroyed. */
+    CUstream legacy;
+    long objects;
+};
+
+struct CUstream_st {
+    CUstream next;
+    CUcontext context;
+    unsigned long long id; /* 0 once destroyed. */
+    bool is_blocking, is_per_thread;
+    pid_t thread;
+    struct op *head, *tail; /* Those whose start is not known yet. */
+    size_t op_count;
+    int64_t idle_at_ns;
+    struct capture *capture;
+    struct node_set frontier;
+};
+
+struct capture {
+    cuuint64_t id;
+    CUgraph graph;
+    CUstreamCaptureMode mode;
+    pthread_t thread;
+    bool is_invalidated;
+};
+
+struct CUevent_st {
+    CUevent next, *link;
+    CUcontext context;
+    unsigned long long context_id;
+    unsigned flags;
+    int references;
+    struct stamp *stamp;
+    struct capture *capture; /* If last recorded in one. */
+    struct node_set frontier;
+    _Atomic int64_t *shared;
+    int shared_fd;
+};
+
+struct CUfunc_st {
+    char name[64];
+    size_t parameter_sizes[32], parameter_count;
+    bool faults;
+};
+
+struct CUgraphNode_st {
+    CUgraph graph;
+    size_t index;
+    CUgraphNodeType type;
+    struct node_set dependencies;
+    bool has_programmatic_edge;
+    CUfunction function;
+    CUevent event;
+    int64_t duration_ns;
+};
+
+/* core.c */
+extern int64_t sim_fault_at_ns;
+extern long sim_event_writes;
+int sim_enter(void);
+void sim_leave(int *entered);
+CUresult sim_injected(const char *name);
+/* Lets other threads in for a moment. */
+void sim_yield(void);
+int64_t sim_now(void);
+int64_t sim_gpu_time(int64_t host_ns);
+void *sim_allocate(size_t size);
+CUresult sim_fault(void);
+CUresult sim_notice_fault(void);
+CUresult sim_current(CUcontext *context);
+CUcontext sim_family(CUcontext context);
+/* For calls that ruin a capture unless the thread is in relaxed mode. */
+CUresult sim_unsafe_call(void);
+
+/* stream.c */
+extern CUstream sim_streams;
+CUstream sim_new_stream(CUcontext context, bool is_blocking);
+CUresult sim_find_stream(CUstream *stream);
+void sim_enqueue(CUstream stream, struct op op);
+void sim_advance(void);
+CUresult sim_synchronize(CUcontext context, CUstream stream);
+/* Enqueues work, or adds its node to a capture. */
+CUresult sim_work(CUstream stream, CUgraphNodeType type, CUfunction function, struct op op);
+
+/* event.c */
+void sim_drop_stamp(struct stamp *stamp);
+void sim_drop_event(CUevent event);
+struct stamp *sim_restamp(CUevent event);
+CUresult sim_elapsed_v1(float *ms, CUevent from, CUevent to);
+CUresult sim_elapsed_v2(float *ms, CUevent from, CUevent to);
+
+/* graph.c */
+CUgraph sim_new_graph(void);
+void sim_free_graph(CUgraph graph);
+void sim_set_add(struct node_set *set, const CUgraphNode *nodes, size_t count);
+CUgraphNode sim_add_node(CUgraph graph, CUgraphNodeType type, const CUgraphNode *dependencies,
+                         size_t count);
+CUresult sim_dependencies_v1(CUgraphNode node, CUgraphNode *nodes, size_t *count);
+CUresult sim_dependencies_v2(CUgraphNode node, CUgraphNode *nodes, void *edges, size_t *count);
+
+/* capture.c */
+CUresult sim_capture_info_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                             CUgraph *graph, const CUgraphNode **nodes, size_t *count);
+CUresult sim_capture_info_v3(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                             CUgraph *graph, const CUgraphNode **nodes, const void **edges,
+                             size_t *count);
+/* For calls that are illegal on a capturing stream, and ruin its capture. */
+CUresult sim_outside_capture(CUstream stream);
+CUresult sim_legacy_conflict(CUstream stream, bool ruins);
+
+/* module.c */
+CUresult sim_function_name(const char **name, CUfunction function);
+CUresult sim_function_count(unsigned *count, CUmodule module);
+CUresult sim_functions(CUfunction *functions, unsigned count, CUmodule module);
+CUresult sim_parameter_info(CUfunction function, size_t index, size_t *offset, size_t *size);

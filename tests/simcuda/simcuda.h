@@ -1,0 +1,28 @@
+/* Controls of the simulated driver. They are weak, and so NULL on a real one.
+ *
+ * It also reads SIMCUDA_VERSION (such as 12000; 0 for the toolkit's stub), CUDA_VISIBLE_DEVICES
+ * (empty for no device) and CUDA_LAUNCH_BLOCKING. */
+#pragma once
+
+#include <cuda.h>
+#include <stdbool.h>
+
+#define SIMCUDA_CONTROL __attribute__((weak, visibility("default")))
+
+/* Fails the nth call from now, counting from 1; 0 for none. Calls that free or undo are exempt.
+ * Gives what was left of the previous count. */
+SIMCUDA_CONTROL long simcuda_fail_nth(long nth, CUresult result);
+/* Fails every call whose name starts with `name`; NULL for none. */
+SIMCUDA_CONTROL void simcuda_fail_calls(const char *name, CUresult result);
+/* The next finished reading gives `ms`. */
+SIMCUDA_CONTROL void simcuda_forge_reading(float ms);
+/* How much slower than the host's the GPU's clock runs from now on. At first, 21e-6. */
+SIMCUDA_CONTROL void simcuda_set_drift(double drift);
+
+SIMCUDA_CONTROL long simcuda_calls(void);
+/* Calls that record, create or destroy an event. */
+SIMCUDA_CONTROL long simcuda_event_writes(void);
+/* Events, streams, modules, allocations, graphs and executables of live contexts. */
+SIMCUDA_CONTROL long simcuda_live_objects(void);
+/* The host time at which a stream will have finished all that it holds. */
+SIMCUDA_CONTROL int64_t simcuda_idle_at(CUstream stream);

@@ -1,0 +1,209 @@
+/* Streams, and the time that their work takes. */
+#include "sim.h"
+
+#include <unistd.h>
+
+enum {
+    LAUNCH_QUEUE_DEPTH = 1021,
+    CHANNELS = 8
+};
+
+CUstream sim_streams;
+static unsigned long long last_stream_id;
+static size_t waiting_ops;
+
+static int64_t later(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+CUstream sim_new_stream(CUcontext context, bool is_blocking)
+{
+    CUstream stream = sim_streams; /* Handles are reused. */
+    while (stream && (stream->id || stream->head))
+        stream = stream->next;
+    CUstream next = stream ? stream->next : sim_streams;
+    if (!stream)
+        sim_streams = stream = sim_allocate(sizeof *stream);
+    free(stream->frontier.items);
+    *stream = (struct CUstream_st){
+        .next = next, .context = context, .id = ++last_stream_id, .is_blocking = is_blocking};
+    return stream;
+}
+
+static CUstream per_thread_stream(CUcontext context)
+{
+    for (CUstream stream = sim_streams; stream; stream = stream->next)
+        if (stream->is_per_thread && stream->context == context && stream->thread == gettid())
+            return stream;
+    CUstream stream = sim_new_stream(context, true);
+    stream->is_per_thread = true;
+    stream->thread = gettid();
+    return stream;
+}
+
+CUresult sim_find_stream(CUstream *stream)
+{
+    if (*stream && *stream != CU_STREAM_LEGACY && *stream != CU_STREAM_PER_THREAD)
+        return (*stream)->context->id ? sim_fault() : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    CUcontext context;
+    TRY(sim_current(&context));
+    *stream = *stream == CU_STREAM_PER_THREAD ? per_thread_stream(context) : context->legacy;
+    return CUDA_SUCCESS;
+}
+
+/* When the op gets going, or NEVER if that is not known yet. */
+static int64_t start_of(const struct op *op, CUstream stream)
+{
+    int64_t start = later(stream->idle_at_ns, op->enqueued_ns + SUBMIT_TIME);
+    if (op->awaited)
+        return later(start, op->awaited->host_ns);
+    if (!op->gate)
+        return start;
+    if (op->gate[0] >= op->gate_number)
+        return later(start, sim_now());
+    if (sim_now() < start + op->gate_patience_ns)
+        return NEVER;
+    op->gate[1] = op->gate_number;
+    return start + op->gate_patience_ns;
+}
+
+static bool run_first_op(CUstream stream)
+{
+    struct op *op = stream->head;
+    int64_t start = start_of(op, stream);
+    if (start == NEVER)
+        return false;
+    if (op->faults && start < sim_fault_at_ns)
+        sim_fault_at_ns = start;
+    if (op->stamp) {
+        op->stamp->host_ns = start + op->stamp_offset_ns;
+        op->stamp->gpu_ns = sim_gpu_time(op->stamp->host_ns);
+        if (op->stamp->mirror)
+            *op->stamp->mirror = op->stamp->host_ns;
+    }
+    stream->idle_at_ns = start + op->duration_ns;
+    stream->head = op->next;
+    stream->op_count--;
+    waiting_ops--;
+    sim_drop_stamp(op->stamp);
+    sim_drop_stamp(op->awaited);
+    free(op);
+    return true;
+}
+
+void sim_advance(void)
+{
+    for (size_t before = 0; waiting_ops != 0 && waiting_ops != before;) {
+        before = waiting_ops;
+        for (CUstream stream = sim_streams; stream; stream = stream->next)
+            while (stream->head && run_first_op(stream))
+                ;
+    }
+}
+
+/* With every channel busy, even an idle stream waits for one of the others. */
+static int64_t channel_free_at(int64_t now)
+{
+    int busy = 0;
+    int64_t first_free = NEVER;
+    for (CUstream stream = sim_streams; stream; stream = stream->next)
+        if (stream->id && stream->idle_at_ns > now + 1000000) {
+            busy++;
+            first_free = stream->idle_at_ns < first_free ? stream->idle_at_ns : first_free;
+        }
+    return busy >= CHANNELS ? first_free : now;
+}
+
+void sim_enqueue(CUstream stream, struct op op)
+{
+    while (stream->op_count >= LAUNCH_QUEUE_DEPTH)
+        sim_yield();
+    if (op.enqueued_ns == 0)
+        op.enqueued_ns = sim_now();
+    if (op.stamp && stream->idle_at_ns < op.enqueued_ns)
+        stream->idle_at_ns = channel_free_at(op.enqueued_ns);
+    struct op *copy = sim_allocate(sizeof *copy);
+    *copy = op;
+    *(stream->head ? &stream->tail->next : &stream->head) = copy;
+    stream->tail = copy;
+    stream->op_count++;
+    waiting_ops++;
+    if (stream->head == copy)
+        run_first_op(stream);
+}
+
+CUresult sim_synchronize(CUcontext context, CUstream only)
+{
+    for (CUstream stream = sim_streams; stream; stream = stream->next)
+        while ((only ? stream == only : stream->context == context) &&
+               (stream->head || stream->idle_at_ns > sim_now())) {
+            TRY(sim_notice_fault());
+            sim_yield();
+        }
+    return sim_notice_fault();
+}
+
+CUresult sim_work(CUstream stream, CUgraphNodeType type, CUfunction function, struct op op)
+{
+    TRY(sim_find_stream(&stream));
+    TRY(sim_legacy_conflict(stream, true));
+    if (stream->capture) {
+        if (stream->capture->is_invalidated)
+            return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+        struct node_set *frontier = &stream->frontier;
+        CUgraphNode node =
+            sim_add_node(stream->capture->graph, type, frontier->items, frontier->count);
+        node->function = function;
+        node->duration_ns = op.duration_ns;
+        frontier->count = 0;
+        sim_set_add(frontier, &node, 1);
+        return CUDA_SUCCESS;
+    }
+    op.duration_ns += LAUNCH_GAP;
+    sim_enqueue(stream, op);
+    const char *blocks = getenv("CUDA_LAUNCH_BLOCKING");
+    return function && blocks && *blocks == '1' ? sim_synchronize(NULL, stream) : CUDA_SUCCESS;
+}
+
+int64_t simcuda_idle_at(CUstream stream)
+{
+    ENTER_TO_UNDO();
+    return stream->idle_at_ns;
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+{
+    ENTER();
+    CUcontext context;
+    TRY(sim_current(&context));
+    *stream = sim_new_stream(context, !(flags & CU_STREAM_NON_BLOCKING));
+    context->objects++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy(CUstream stream)
+{
+    ENTER_TO_UNDO();
+    stream->id = 0;
+    stream->context->objects--;
+    return sim_fault();
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
+{
+    ENTER();
+    TRY(sim_find_stream(&stream));
+    TRY(sim_outside_capture(stream));
+    *id = stream->id;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream stream)
+{
+    ENTER();
+    TRY(sim_find_stream(&stream));
+    TRY(sim_outside_capture(stream));
+    TRY(sim_unsafe_call());
+    return sim_synchronize(NULL, stream);
+}
