@@ -64,5 +64,12 @@ cmocka = dependency('cmocka', required: want_tests)
 libuv = dependency('libuv', required: want_tests, include_type: 'system')
 glib = dependency('glib-2.0', required: want_tests, include_type: 'system')
 if cmocka.found() and libuv.found() and glib.found()
+  # The rest of the toolkit, if it is there, serves the benchmark and the embedding tests.
+  cuda_libraries = [cuda_include / '../lib64', cuda_include / '../lib']
+  nvcc = find_program(cuda_include / '../bin/nvcc', required: false)
+  subdir('tests/simcuda')
+  subdir('tests/support')
+  subdir('docs/examples')
   subdir('tests')
+  subdir('tools/bench')
 endif

@@ -26,6 +26,14 @@ static inline int64_t clamp_ns(int64_t ns, int64_t low, int64_t high)
     return min_ns(max_ns(ns, low), high);
 }
 
+/* For qsort. */
+static inline int compare_ns(const void *a, const void *b)
+{
+    int64_t left = *(const int64_t *)a;
+    int64_t right = *(const int64_t *)b;
+    return (left > right) - (left < right);
+}
+
 static inline int64_t deadline_after(int64_t now, int64_t timeout_ns)
 {
     return timeout_ns > GPULAP_FOREVER - now ? GPULAP_FOREVER : now + timeout_ns;

@@ -2,13 +2,6 @@
 
 #include <math.h>
 
-static int compare_ns(const void *a, const void *b)
-{
-    int64_t left = *(const int64_t *)a;
-    int64_t right = *(const int64_t *)b;
-    return (left > right) - (left < right);
-}
-
 static void sort_into(int64_t *sorted, const int64_t *samples, size_t count)
 {
     memcpy(sorted, samples, count * sizeof *sorted);

@@ -81,12 +81,6 @@ TEST(a_label_with_only_failures_has_no_times)
     assert_contains(format(summary, GPULAP_FORMAT_TABLE), "          -  a\n");
 }
 
-static int compare_ns(const void *a, const void *b)
-{
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 enum {
     DRAWS = 1000
 };

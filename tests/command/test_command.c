@@ -1,0 +1,192 @@
+/* The gpulap command, run as a user runs it. */
+#include "support/shell.h"
+
+#include "kernels.h"
+
+#include <jansson.h>
+
+static json_t *parsed;
+
+static void run_for_json(const char *command)
+{
+    json_decref(parsed);
+    assert_int_equal(shell("%s 2>/dev/null", command), 0);
+    parsed = json_loads(output, 0, NULL);
+    assert_non_null(parsed);
+}
+
+static int64_t number(const json_t *object, const char *key)
+{
+    assert_true(json_is_integer(json_object_get(object, key)));
+    return json_integer_value(json_object_get(object, key));
+}
+
+static void assert_times_the_spin(const char *file)
+{
+    char command[128];
+    snprintf(command, sizeof command, "gpulap time %s spin u64:20000 buffer:8 --json", file);
+    run_for_json(command);
+    json_t *measurement = json_object_get(parsed, "measurement");
+    assert_between(number(measurement, "median_ns"), 20000, 22500);
+    assert_int_equal(json_array_size(json_object_get(measurement, "samples_ns")),
+                     number(measurement, "sample_count"));
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    write_file("spin.ptx", spin_kernel);
+    return 0;
+}
+
+TEST(help_and_version_need_no_gpu)
+{
+    assert_runs("CUDA_VISIBLE_DEVICES= gpulap --help", 0, "Usage: gpulap COMMAND");
+    assert_runs("CUDA_VISIBLE_DEVICES= gpulap --version", 0, gpulap_version());
+    assert_runs("gpulap --version >/dev/full", 1, "could not write");
+}
+
+TEST(a_wrong_command_line_is_explained)
+{
+    assert_runs("gpulap", 2, "a command is needed");
+    assert_runs("gpulap dance", 2, "'dance' is not a command");
+    assert_runs("gpulap demo --cold", 2, "demo has no --cold");
+    assert_runs("gpulap check --jazz", 2, "--jazz is not an option");
+    assert_runs("gpulap time spin.ptx", 2, "needs a FILE and a KERNEL");
+    assert_runs("gpulap time spin.ptx spin --grid 4,0", 2, "--grid '4,0': expected");
+    assert_runs("gpulap time spin.ptx spin u8:256", 2, "'u8:256'");
+}
+
+TEST(without_a_gpu_it_names_the_problem_and_fails)
+{
+    assert_runs("CUDA_VISIBLE_DEVICES= gpulap demo", 1, "sees no GPU");
+    assert_runs("gpulap demo --device 4096", 1, "there is no GPU 4096");
+    ONLY_SIMULATED();
+    assert_runs("SIMCUDA_VERSION=0 gpulap demo", 1, "stub");
+    assert_runs("SIMCUDA_VERSION=11040 gpulap check", 1, "older than CUDA 12.0");
+    if (shell("/sbin/ldconfig -p | grep -q libcuda.so.1") != 0)
+        assert_runs("LD_LIBRARY_PATH= gpulap demo", 1, "libcuda.so.1 could not be loaded");
+}
+
+TEST(the_demo_shows_timers_a_summary_and_a_timeline)
+{
+    assert_runs("gpulap demo --trace 'a trace.json'", 0, "blocking       4 ms     ");
+    assert_contains(output, "       27      0       0 ");
+    assert_contains(output, "stream 2 |");
+    run_for_json("cat 'a trace.json'");
+    assert_at_least((int64_t)json_array_size(parsed), 72);
+    assert_runs("gpulap demo --trace /dev/full", 1, "/dev/full: No space left");
+}
+
+TEST(a_users_kernel_is_timed)
+{
+    assert_times_the_spin("spin.ptx");
+    assert_runs(
+        "gpulap time spin.ptx spin u64:0 random:1K --cold --grid 2,2 --block 32 --shared 64K", 0,
+        "flushed L2");
+    assert_contains(output, "95% interval");
+    assert_runs("CUDA_LAUNCH_BLOCKING=1 gpulap time spin.ptx spin u64:0 u64:0 --budget 0.1", 0,
+                "Warning: the gate timed out");
+}
+
+TEST(ptx_saved_on_windows_works)
+{
+    assert_int_equal(
+        shell("{ printf '\\357\\273\\277// a comment\\r\\n'; sed 's/$/\\r/' spin.ptx; } >crlf.ptx"),
+        0);
+    assert_times_the_spin("crlf.ptx");
+}
+
+TEST(cubins_and_fatbins_work_unless_cut_short_or_for_another_gpu)
+{
+    if (gpu_is_simulated() ||
+        shell("nvcc -cubin -arch=native spin.ptx && nvcc -fatbin -arch=native "
+              "spin.ptx && head -c 999 spin.cubin >short.cubin") != 0)
+        skip();
+    assert_times_the_spin("spin.cubin");
+    assert_times_the_spin("spin.fatbin");
+    assert_runs("gpulap time short.cubin spin", 1, "cut short");
+    assert_runs("nvcc -cubin -arch=sm_$(gpulap check | grep -q T4 && echo 80 || echo 75) spin.ptx "
+                "&& gpulap time spin.cubin spin",
+                1, "has no code for the");
+}
+
+TEST(a_bad_file_is_explained)
+{
+    assert_runs("gpulap time absent.ptx spin", 1, "absent.ptx: No such file");
+    assert_runs("gpulap time . spin", 1, "Is a directory");
+    assert_runs("gpulap time /dev/null spin", 1, "is not a cubin");
+    assert_runs("iconv -t UTF-16 spin.ptx >wide.ptx; gpulap time wide.ptx spin", 1, "UTF-8");
+    assert_runs("printf '\\177ELF' >elf; gpulap time elf spin", 1, "cut short");
+    assert_runs("printf '\\120\\355\\125\\272' >fat; gpulap time fat spin", 1, "cut short");
+    assert_runs("sed s/add/bogus/ spin.ptx >bad.ptx; gpulap time bad.ptx spin", 1, "ptxas");
+}
+
+TEST(a_bad_launch_is_explained)
+{
+    bool can_look = gpu_driver_version() >= 12040;
+    assert_runs("gpulap time spin.ptx spun", 1,
+                can_look ? "It has:\n  spin\n" : "no kernel 'spun'");
+    assert_runs("gpulap time spin.ptx spin u64:1", can_look,
+                can_look ? "takes 2 arguments, but was given 1" : "cannot check");
+    if (can_look)
+        assert_runs("gpulap time spin.ptx spin f32:1 u64:0", 1, "argument 1 of spin takes 8 bytes");
+    assert_runs("gpulap time spin.ptx spin u64:1 u64:0 --block 2K", 1, "could not be launched");
+    assert_runs("gpulap time spin.ptx spin u64:1 u64:0 --shared 1G", 1, "shared memory");
+    assert_runs("gpulap time spin.ptx spin u64:1 buffer:1024G", 1, "memory ran out");
+    write_file("fault.ptx",
+               ".version 6.0\n.target sm_50\n.address_size 64\n.entry f() { trap; }\n");
+    assert_runs("gpulap time fault.ptx f", 1, "f faulted (CUDA_ERROR_LAUNCH_FAILED)");
+}
+
+TEST(compare_checks_and_compares)
+{
+    assert_runs("gpulap compare --max-size 1000 --budget 0.02", 0, "The outputs agree");
+    run_for_json("gpulap compare --max-size 1000 --budget 0.02 --json");
+    json_t *largest = json_array_get(json_object_get(parsed, "sizes"), 2);
+    assert_int_equal(number(largest, "elements"), 1000);
+    assert_at_least(number(json_object_get(largest, "end_to_end"), "median_ns"),
+                    number(json_object_get(largest, "kernel"), "median_ns"));
+}
+
+TEST(check_reports_on_the_machine)
+{
+    assert_runs("gpulap check", 0, "within 1% from about");
+    run_for_json("gpulap check --json");
+    assert_int_equal(number(parsed, "driver_version"), gpu_driver_version());
+    assert_between(number(parsed, "tick_ns"), 2, 2048);
+    assert_at_least(number(parsed, "offset_ns"), number(parsed, "empty_span_ns"));
+}
+
+TEST(progress_shows_on_a_terminal_only)
+{
+    const char *slow = "gpulap time spin.ptx spin u64:100M u64:0 --budget 0.5";
+    assert_int_equal(shell("%s", slow), 0);
+    assert_null(strstr(output, "Measuring"));
+    if (shell("command -v script") != 0)
+        skip();
+    assert_int_equal(shell("script -qec '%s' /dev/null </dev/null", slow), 0);
+    assert_contains(output, "Measuring");
+}
+
+#undef CASE
+#define CASE(name) cmocka_unit_test_setup(name, set_up)
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest cases[] = {
+        CASE(help_and_version_need_no_gpu),
+        CASE(a_wrong_command_line_is_explained),
+        CASE(without_a_gpu_it_names_the_problem_and_fails),
+        CASE(the_demo_shows_timers_a_summary_and_a_timeline),
+        CASE(a_users_kernel_is_timed),
+        CASE(ptx_saved_on_windows_works),
+        CASE(cubins_and_fatbins_work_unless_cut_short_or_for_another_gpu),
+        CASE(a_bad_file_is_explained),
+        CASE(a_bad_launch_is_explained),
+        CASE(compare_checks_and_compares),
+        CASE(check_reports_on_the_machine),
+        CASE(progress_shows_on_a_terminal_only),
+    };
+    return RUN_CASES(cases);
+}

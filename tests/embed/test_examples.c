@@ -1,0 +1,127 @@
+/* The manual's examples, which are also gpulap's real hosts. A machine may lack some of those. */
+#include "support/shell.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <malloc.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+TEST(the_c_examples_run)
+{
+    assert_runs("first_timing", 0, "64 MiB set in ");
+    assert_runs("epoll | grep -c ' ms$'", 0, "8\n");
+    assert_runs("libuv | grep ' ms$'", 0, "step 4: ");
+    assert_runs("graph | grep ' ms$'", 0, "replay 2, flags 0, memset 3: ");
+    assert_runs("measure", 0, "speed-up ");
+    assert_runs("report t.json && grep -q '\"enqueue steps\"' t.json", 0,
+                "_count{label=\"step\"} 100\n");
+}
+
+TEST(a_process_forks_and_exits_with_spans_pending)
+{
+    assert_runs("fork_and_exit", 0,
+                "in the child: GPULAP_FORKED\ndetached: GPULAP_OK\n"
+                "in the parent: GPULAP_OK\ndetached: GPULAP_OK\n");
+}
+
+static int open_descriptors(void)
+{
+    int count = 0;
+    DIR *folder = opendir("/proc/self/fd");
+    assert_non_null(folder);
+    while (readdir(folder))
+        count++;
+    closedir(folder);
+    return count;
+}
+
+static void load_use_and_unload(const char *path)
+{
+    void *plugin = dlopen(path, RTLD_NOW);
+    assert_non_null(plugin);
+    int (*load)(CUcontext);
+    int (*step)(CUstream);
+    *(void **)&load = dlsym(plugin, "plugin_load");
+    *(void **)&step = dlsym(plugin, "plugin_step");
+    gate held = gate_close(stream);
+    assert_int_equal(load(primary), 0);
+    assert_int_equal(step(stream), 0);
+    assert_int_equal(dlclose(plugin), 0);
+    assert_null(dlopen(path, RTLD_NOW | RTLD_NOLOAD));
+    gate_open(held);
+    CU(cuStreamSynchronize(stream));
+}
+
+TEST(a_plug_in_is_loaded_and_unloaded_a_thousand_times)
+{
+    const char *path = built("docs/examples/plugin.so");
+    load_use_and_unload(path);
+    int descriptors = open_descriptors();
+    size_t bytes = mallinfo2().uordblks;
+    for (int i = 0; i < 1000; i++)
+        load_use_and_unload(path);
+    assert_int_equal(open_descriptors(), descriptors);
+    assert_between((int64_t)mallinfo2().uordblks, 0, (int64_t)bytes + 50000);
+
+    /* A fork handler left behind would now be a call into nothing. */
+    pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
+static void need_the_cuda_runtime(void)
+{
+    if (gpu_is_simulated() || access(built("docs/examples/cublas"), X_OK) != 0)
+        skip();
+}
+
+static double milliseconds_after(const char *words)
+{
+    assert_contains(output, words);
+    return strtod(strstr(output, words) + strlen(words), NULL);
+}
+
+TEST(scoped_timers_agree_with_cuda_events_on_a_cublas_product)
+{
+    need_the_cuda_runtime();
+    const char *programs[] = {"cublas", "cublas_per_thread"};
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        assert_runs(programs[i], 0, "gpulap");
+        double ratio = milliseconds_after("gpulap") / milliseconds_after("cudaEvent");
+        assert_between((int64_t)(100 * ratio), 80, 125);
+    }
+}
+
+TEST(a_device_reset_is_survived)
+{
+    need_the_cuda_runtime();
+    assert_runs("device_reset", 0, "reset: GPULAP_CONTEXT_LOST\nattached again: GPULAP_OK\n");
+}
+
+TEST(pytorch_is_timed_through_ctypes_while_another_thread_captures)
+{
+    if (gpu_is_simulated() || shell("python3 -c 'import torch; torch.cuda.init()'") != 0)
+        skip();
+    assert_runs("LD_LIBRARY_PATH=$BUILD/src:$LD_LIBRARY_PATH "
+                "timeout 100 python3 $BUILD/docs/examples/pytorch.py",
+                0, "capture survived: True");
+    assert_contains(output, "readings agree: True");
+    fputs(output, stdout);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest cases[] = {
+        CASE(the_c_examples_run),
+        CASE(a_process_forks_and_exits_with_spans_pending),
+        CASE(a_plug_in_is_loaded_and_unloaded_a_thousand_times),
+        CASE(scoped_timers_agree_with_cuda_events_on_a_cublas_product),
+        CASE(a_device_reset_is_survived),
+        CASE(pytorch_is_timed_through_ctypes_while_another_thread_captures),
+    };
+    return RUN_CASES(cases);
+}

@@ -1,0 +1,119 @@
+/* What summaries and traces cost for each result. */
+#include "bench.h"
+
+#include <gpulap/report.h>
+#include <malloc.h>
+#include <math.h>
+#include <unistd.h>
+
+enum {
+    RESULTS = 8192,
+    BATCH = 64,
+    MOST_LABELS = 10000,
+    ROUNDS = 31
+};
+
+static gpulap_result results[RESULTS];
+
+/* Labels come in no order, and durations range from 2 us to 20 ms. */
+static void make_results(uint64_t labels, uint64_t streams)
+{
+    static char names[MOST_LABELS][40];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < RESULTS; i++) {
+        uint64_t label = random_next(&seed) % labels;
+        snprintf(names[label], sizeof *names, "model.layers.%u.attention", (unsigned)label);
+        results[i] = (gpulap_result){
+            .label = (gpulap_label)label + 1,
+            .name = names[label],
+            .duration_ns = llround(2000 * pow(1e4, random_fraction(&seed))),
+            .tag = random_next(&seed),
+            .stream_id = i % streams,
+            .ended_ns = gpulap_now_ns(),
+            .error_ns = 4000,
+        };
+    }
+}
+
+static void move_results_on(void)
+{
+    int64_t now = results[RESULTS - 1].ended_ns;
+    for (gpulap_result *r = results; r < results + RESULTS; r++) {
+        r->enqueued_ns = now;
+        r->began_ns = now + 5000;
+        r->ended_ns = now = r->began_ns + r->duration_ns;
+    }
+}
+
+static int64_t time_adding(gpulap_summary *summary)
+{
+    int64_t started = gpulap_now_ns();
+    for (size_t i = 0; i < RESULTS; i++)
+        gpulap_summary_add(summary, &results[i], 1);
+    return gpulap_now_ns() - started;
+}
+
+void bench_summary(void)
+{
+    for (uint64_t labels = 1; labels <= MOST_LABELS; labels *= 100) {
+        gpulap_summary *summary;
+        MUST(gpulap_summary_create(&summary));
+        make_results(labels, 4);
+        struct series ours = {0}, clock = {0};
+        for (int round = 0; round < ROUNDS; round++) {
+            series_add(&ours, time_adding(summary));
+            struct timespec now;
+            int64_t started = gpulap_now_ns();
+            for (size_t i = 0; i < RESULTS; i++)
+                clock_gettime(CLOCK_MONOTONIC, &now);
+            series_add(&clock, gpulap_now_ns() - started);
+        }
+        figure(series_median(&ours) / RESULTS, "report.summary_add_%u_labels_ns", (unsigned)labels);
+        if (labels == 100) {
+            figure(series_median(&ours) / series_median(&clock), "report.summary_add_vs_clock");
+            size_t bytes = mallinfo2().uordblks;
+            for (int added = 0; added < 10000000; added += RESULTS)
+                time_adding(summary);
+            figure((double)mallinfo2().uordblks - (double)bytes, "report.summary_growth_bytes");
+        }
+        gpulap_summary_destroy(summary);
+    }
+}
+
+static int64_t time_writing(gpulap_trace *trace)
+{
+    move_results_on();
+    int64_t started = gpulap_now_ns();
+    for (size_t i = 0; i < RESULTS; i += BATCH)
+        MUST(gpulap_trace_add(trace, &results[i], BATCH));
+    return (gpulap_now_ns() - started) / RESULTS;
+}
+
+void bench_trace(void)
+{
+    char path[] = "/tmp/gpulap-bench-XXXXXX";
+    close(mkstemp(path));
+    gpulap_trace *trace;
+    for (uint64_t streams = 4; streams <= 64; streams *= 16) {
+        MUST(gpulap_trace_open(path, NULL, &trace));
+        make_results(100, streams);
+        struct series ours = {0}, floor = {0};
+        for (int round = 0; round < ROUNDS; round++) {
+            series_add(&ours, time_writing(trace));
+            series_add(&floor, floor_ns());
+        }
+        MUST(gpulap_trace_close(trace));
+        figure(series_median(&ours), "report.trace_write_%u_streams_ns", (unsigned)streams);
+        if (streams == 4)
+            figure(series_median(&ours) / series_median(&floor), "report.trace_write_vs_floor");
+    }
+    unlink(path);
+
+    MUST(gpulap_trace_open("/dev/null", NULL, &trace));
+    time_writing(trace);
+    size_t bytes = mallinfo2().uordblks;
+    for (int written = 0; written < 10000000; written += RESULTS)
+        time_writing(trace);
+    figure((double)mallinfo2().uordblks - (double)bytes, "report.trace_growth_bytes");
+    MUST(gpulap_trace_close(trace));
+}

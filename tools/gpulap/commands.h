@@ -1,0 +1,14 @@
+/* Each command finds the GPU open. */
+#pragma once
+
+#include "device.h"
+#include "output.h"
+#include "request.h"
+
+void run_demo(const struct request *request);
+void run_time(const struct request *request);
+void run_compare(const struct request *request);
+void run_check(const struct request *request);
+
+/* Loads a kernel from a user's file, or dies saying why not. */
+CUfunction load_user_kernel(const char *path, const char *name);

@@ -1,0 +1,18 @@
+/* What the commands print in common. */
+#pragma once
+
+#include "report/duration.h"
+
+#include <gpulap/measure.h>
+#include <jansson.h>
+
+/* A status line on standard error, if that is a terminal and the command has run a while. */
+void progress_show(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void progress_end(void);
+
+const char *stop_reason_name(gpulap_stop_reason reason);
+/* A line for each flag. */
+void print_warnings(uint32_t flags);
+json_t *measurement_json(const gpulap_measurement *measurement, bool with_samples);
+/* Also frees it. */
+void print_json(json_t *value);

@@ -1,0 +1,146 @@
+/* gpulap time */
+#include "commands.h"
+
+/* A driver that cannot tell us a kernel's parameters still reads them all, so those that the user
+ * left out must point somewhere. */
+enum {
+    MOST_PARAMETER_BYTES = 32768
+};
+
+struct launch {
+    const struct request *request;
+    CUfunction function;
+    uint64_t values[MOST_ARGUMENTS + MOST_PARAMETER_BYTES / sizeof(uint64_t)];
+    void *parameters[MOST_PARAMETER_BYTES];
+    CUresult result;
+    long count;
+};
+
+static void check_arguments(const struct request *request, CUfunction function)
+{
+    if (!gpu.more.FuncGetParamInfo) {
+        fputs("gpulap: a driver before CUDA 12.4 cannot check the kernel's arguments\n", stderr);
+        return;
+    }
+    size_t count = 0;
+    size_t offset, size;
+    while (gpu.more.FuncGetParamInfo(function, count, &offset, &size) == CUDA_SUCCESS)
+        count++;
+    if (count != request->argument_count)
+        die("%s takes %zu arguments, but was given %zu", request->kernel, count,
+            request->argument_count);
+    for (size_t i = 0; i < count; i++) {
+        const struct argument *argument = &request->arguments[i];
+        size_t given = argument->kind == SCALAR ? argument->bytes : sizeof(CUdeviceptr);
+        must_cu(gpu.more.FuncGetParamInfo(function, i, &offset, &size), "read a parameter");
+        if (size != given)
+            die("argument %zu of %s takes %zu bytes, but was given %zu", i + 1, request->kernel,
+                size, given);
+    }
+}
+
+static CUdeviceptr make_buffer(const struct argument *argument)
+{
+    CUdeviceptr buffer = gpu_allocate(argument->bytes);
+    if (argument->kind == ZEROED_BUFFER) {
+        must_cu(gpu.cu.MemsetD8Async(buffer, 0, argument->bytes, gpu.stream), "zero a buffer");
+        return buffer;
+    }
+    size_t count = argument->bytes / sizeof(float) + 1;
+    float *values = must_allocate(count * sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)drand48();
+    must_cu(gpu.more.MemcpyHtoDAsync(buffer, values, argument->bytes, gpu.stream), "fill a buffer");
+    must_cu(gpu.more.StreamSynchronize(gpu.stream), "fill a buffer");
+    free(values);
+    return buffer;
+}
+
+static void prepare(struct launch *launch, const struct request *request)
+{
+    launch->request = request;
+    launch->function = load_user_kernel(request->file, request->kernel);
+    check_arguments(request, launch->function);
+    for (size_t i = 0; i < COUNT_OF(launch->parameters); i++)
+        launch->parameters[i] = &launch->values[i < MOST_ARGUMENTS ? i : MOST_ARGUMENTS];
+    for (size_t i = 0; i < request->argument_count; i++) {
+        const struct argument *argument = &request->arguments[i];
+        launch->values[i] = argument->kind == SCALAR ? argument->bits : make_buffer(argument);
+    }
+    if (request->shared_bytes > 0 &&
+        gpu.more.FuncSetAttribute(launch->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                  (int)request->shared_bytes) != CUDA_SUCCESS)
+        die("the %s cannot give a block %u bytes of shared memory", gpu.name,
+            request->shared_bytes);
+}
+
+static int enqueue(void *user, CUstream stream)
+{
+    struct launch *launch = user;
+    const unsigned *grid = launch->request->grid;
+    const unsigned *block = launch->request->block;
+    launch->result = gpu.cu.LaunchKernel(launch->function, grid[0], grid[1], grid[2], block[0],
+                                         block[1], block[2], launch->request->shared_bytes, stream,
+                                         launch->parameters, NULL);
+    return launch->result != CUDA_SUCCESS;
+}
+
+static int show_progress(void *user, CUstream stream)
+{
+    (void)stream;
+    progress_show("Measuring: run %ld", ++((struct launch *)user)->count);
+    return 0;
+}
+
+static void print_table(const struct request *request, const gpulap_measurement *m)
+{
+    printf("%s on %s, %s L2\n\n", request->kernel, gpu.name, request->is_cold ? "flushed" : "warm");
+    printf("  median       %10s   (95%% interval %s to %s)\n", show_duration(m->median_ns).text,
+           show_duration(m->low_ns).text, show_duration(m->high_ns).text);
+    printf("  mean         %10s   (deviation %s)\n", show_duration(m->mean_ns).text,
+           show_duration(m->deviation_ns).text);
+    printf("  minimum      %10s\n", show_duration(m->min_ns).text);
+    printf("  5%% to 95%%    %10s to %s\n", show_duration(m->p05_ns).text,
+           show_duration(m->p95_ns).text);
+    printf("  maximum      %10s\n", show_duration(m->max_ns).text);
+    printf("  uncorrected  %10s   (offset %s)\n", show_duration(m->uncorrected_median_ns).text,
+           show_duration(m->offset_ns).text);
+    printf("  samples      %10zu   (stopped: %s)\n", m->sample_count, stop_reason_name(m->stop));
+    print_warnings(m->flags);
+}
+
+void run_time(const struct request *request)
+{
+    static struct launch launch;
+    prepare(&launch, request);
+    gpulap_meter *meter;
+    must(gpulap_meter_create(gpu.context, &meter));
+    gpulap_measure_options options = {
+        .size = sizeof options,
+        .cache = request->is_cold ? GPULAP_CACHE_FLUSHED : GPULAP_CACHE_WARM,
+        .budget_ns = request->budget_ns,
+        .set_up = show_progress,
+    };
+    gpulap_measurement *m;
+    gpulap_status status =
+        gpulap_measure(meter, gpu.stream, GPULAP_WORK_KERNELS, enqueue, &launch, &options, &m);
+    progress_end();
+    if (status == GPULAP_DEVICE_FAULT)
+        die("%s faulted (%s); check its arguments, and its buffers' sizes against the grid",
+            request->kernel, cu_result_name((CUresult)gpulap_last_error()->cu_result));
+    if (status == GPULAP_CALLBACK_FAILED)
+        die("%s could not be launched (%s); check --grid, --block and --shared", request->kernel,
+            cu_result_name(launch.result));
+    if (status == GPULAP_TIMEOUT)
+        die("%s was still running after a minute", request->kernel);
+    must(status);
+
+    if (request->wants_json)
+        print_json(json_pack("{s:s, s:s, s:s, s:o}", "kernel", request->kernel, "device", gpu.name,
+                             "cache", request->is_cold ? "flushed" : "warm", "measurement",
+                             measurement_json(m, true)));
+    else
+        print_table(request, m);
+    gpulap_measurement_destroy(m);
+    gpulap_meter_destroy(meter);
+}

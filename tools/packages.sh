@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# Getting what is missing, for tools/dev and CI. All that it says goes to standard error.
+
+deps=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.deps
+needed=()
+
+# Each takes a Debian package, and the thing whose absence calls for it.
+need_command() { command -v "$2" >/dev/null || needed+=("$1"); }
+need_library() { pkg-config --exists "$2" 2>/dev/null || needed+=("$1"); }
+need_module() { python3 -c "import $2" 2>/dev/null || needed+=("$1"); }
+
+install_needed() {
+    [ ${#needed[@]} -gt 0 ] || return 0
+    if ! command -v apt-get >/dev/null; then
+        echo "Please install your system's equivalents of: ${needed[*]}" >&2
+        exit 1
+    fi
+    echo "Installing with apt-get: ${needed[*]}" >&2
+    local as_root=()
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq >&2 || exit
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${needed[@]}" >/dev/null || exit
+    needed=()
+}
+
+# Installs Python packages into a folder of their own under .deps, and prints that folder.
+fetch_python_packages() {
+    local folder=$deps/$1
+    shift
+    if [ ! -d "$folder" ]; then
+        need_module python3-pip pip
+        install_needed
+        echo "Installing with pip, into $folder: $*" >&2
+        rm -rf "$folder.part"
+        python3 -m pip install -q --disable-pip-version-check --target "$folder.part" "$@" >&2 || exit
+        mv "$folder.part" "$folder"
+    fi
+    echo "$folder"
+}
+
+# Prints the include folder of NVIDIA's own package for CUDA 12 (that is, 12.0) or 13.
+fetch_cuda_headers() {
+    local package=nvidia-cuda-runtime==13.0.96 folder
+    [ "$1" = 13 ] || package=nvidia-cuda-runtime-cu12==12.0.146
+    folder=$(fetch_python_packages "cuda-$1" --no-deps "$package") || exit
+    dirname "$(find "$folder" -name cudaTypedefs.h)"
+}
