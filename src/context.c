@@ -1,6 +1,7 @@
 #include "context.h"
 
 #include "sized.h"
+#include "visit.h"
 
 enum {
     STATUS_BITS = 8,
@@ -37,8 +38,7 @@ static void wake_everyone(gpulap_context *context)
             m->wake(m);
 }
 
-/* Reports an error, and ends the context if it is a final one. */
-static gpulap_status fail_context(gpulap_context *context, gpulap_error error)
+gpulap_status gpulap__context_fail(gpulap_context *context, gpulap_error error)
 {
     bool is_final = error.status == GPULAP_CONTEXT_LOST || error.status == GPULAP_DEVICE_FAULT ||
                     error.status == GPULAP_DRIVER_SHUT_DOWN;
@@ -48,95 +48,6 @@ static gpulap_status fail_context(gpulap_context *context, gpulap_error error)
         pthread_mutex_unlock(&context->lock);
     }
     return fail_with(error);
-}
-
-/* Touching a dead context's events can crash, whereas asking for its id has been seen to be safe.
- */
-static bool driver_knows(const gpulap_context *context, CUresult *result)
-{
-    unsigned long long id;
-    *result = context->driver.CtxGetId(context->handle, &id);
-    return *result == CUDA_SUCCESS && id == context->id;
-}
-
-static bool still_exists(const gpulap_context *context)
-{
-    CUresult result;
-    return driver_knows(context, &result);
-}
-
-gpulap_status gpulap__visit_check(struct visit *visit)
-{
-    gpulap_context *context = visit->context;
-    if (context_has_ended(context) || gpulap__forked)
-        return gpulap__context_status(context);
-    CUresult result;
-    if (driver_knows(context, &result))
-        return GPULAP_OK;
-    return fail_context(context, result == CUDA_SUCCESS
-                                     ? (gpulap_error){.status = GPULAP_CONTEXT_LOST}
-                                     : gpulap__driver_error(result, "cuCtxGetId"));
-}
-
-static void enter(struct visit *visit, gpulap_context *context)
-{
-    *visit = (struct visit){.context = context, .cu = &context->driver};
-    atomic_fetch_add(&context->visitors, 1);
-}
-
-gpulap_status gpulap__visit_begin(struct visit *visit, gpulap_context *context)
-{
-    /* Enter first and check second, since detach ends the context first and counts second. */
-    enter(visit, context);
-    gpulap_status status = gpulap__visit_check(visit);
-    if (status != GPULAP_OK)
-        gpulap__visit_end(visit);
-    return status;
-}
-
-void gpulap__visit_end(struct visit *visit)
-{
-    CUcontext ours;
-    if (visit->relaxed)
-        visit->cu->ThreadExchangeStreamCaptureMode(&visit->callers_mode);
-    if (visit->pushed)
-        visit->cu->CtxPopCurrent(&ours);
-    atomic_fetch_sub(&visit->context->visitors, 1);
-}
-
-gpulap_status gpulap__visit_make_current(struct visit *visit)
-{
-    if (visit->is_current)
-        return GPULAP_OK;
-    CUcontext current;
-    TRY(CALL(visit, CtxGetCurrent, &current));
-    if (current != visit->context->handle) {
-        TRY(CALL(visit, CtxPushCurrent, visit->context->handle));
-        visit->pushed = true;
-    }
-    visit->is_current = true;
-    return GPULAP_OK;
-}
-
-gpulap_status gpulap__visit_relax(struct visit *visit)
-{
-    if (visit->relaxed)
-        return GPULAP_OK;
-    visit->callers_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    TRY(CALL(visit, ThreadExchangeStreamCaptureMode, &visit->callers_mode));
-    visit->relaxed = true;
-    return GPULAP_OK;
-}
-
-gpulap_status gpulap__visit_failed(struct visit *visit, CUresult result, const char *call)
-{
-    gpulap_error error = gpulap__driver_error(result, call);
-    /* The dead context may be another: that of the caller's stream or event. */
-    if (error.status == GPULAP_CONTEXT_LOST && still_exists(visit->context)) {
-        error.status = GPULAP_INVALID_HANDLE;
-        error.cause = GPULAP_CAUSE_WRONG_CONTEXT;
-    }
-    return fail_context(visit->context, error);
 }
 
 static void unreference(gpulap_context *context)
@@ -160,18 +71,18 @@ void gpulap__member_add(struct member *member, gpulap_context *context)
 static void release_for_detach(struct member *member)
 {
     struct visit visit;
-    enter(&visit, member->context);
-    if (still_exists(member->context))
+    visit_enter(&visit, member->context);
+    if (context_exists(member->context, &(CUresult){0}))
         member->release(member, &visit);
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
 }
 
 static void unlink_and_release(struct member *member)
 {
     gpulap_context *context = member->context;
     struct visit visit;
-    enter(&visit, context);
-    (void)gpulap__visit_check(&visit); /* All that matters is whether it finds the context dead. */
+    visit_enter(&visit, context);
+    (void)visit_check(&visit); /* All that matters is whether it finds the context dead. */
 
     pthread_mutex_lock(&context->lock);
     LIST_REMOVE(member, link);
@@ -182,7 +93,7 @@ static void unlink_and_release(struct member *member)
 
     if (is_alive)
         member->release(member, &visit);
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
 }
 
 void gpulap__member_remove(struct member *member)
@@ -260,10 +171,10 @@ static bool wait_for_visitors(gpulap_context *context, int64_t timeout_ns)
 {
     /* Napping, rather than being woken, keeps the end of a visit to one instruction. */
     int64_t deadline = deadline_after(gpulap_now_ns(), timeout_ns);
-    for (unsigned count; (count = atomic_load(&context->visitors)) != 0;) {
+    while (context->has_first_visitor || context->further_visitors != 0) {
         if (gpulap_now_ns() > deadline)
             return false;
-        gpulap__sleep_on(&context->visitors, count, 20 * MICROSECOND);
+        gpulap__nap();
     }
     return true;
 }
@@ -274,7 +185,7 @@ static gpulap_status begin_detach(gpulap_context *context)
     if (context_has_ended(context))
         return GPULAP_OK;
     for (struct member *m = LIST_FIRST(&context->members); m; m = LIST_NEXT(m, link))
-        if (m->release_waits_for_gpu && still_exists(context))
+        if (m->release_waits_for_gpu && context_exists(context, &(CUresult){0}))
             return fail_because(GPULAP_BUSY, GPULAP_CAUSE_METER_ALIVE);
     context->must_release = try_to_end(context, GPULAP_DETACHED, 0);
     wake_everyone(context);

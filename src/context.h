@@ -22,8 +22,10 @@ struct member {
 };
 
 struct gpulap_context {
-    atomic_uint ending;   /* 0 while alive; then for good, a status and the CUresult behind it. */
-    atomic_uint visitors; /* Threads that may be in the driver. */
+    atomic_uint ending; /* 0 while alive; then for good, a status and the CUresult behind it. */
+    /* Threads that may be in the driver. The first has a flag, which is cheaper to give back. */
+    atomic_bool has_first_visitor;
+    atomic_uint further_visitors;
     CUcontext handle;
     unsigned long long id; /* A reset primary context keeps its handle, but not this. */
     CUstream null_stream;
@@ -37,43 +39,6 @@ struct gpulap_context {
     bool must_release; /* A detach has begun, and members have yet to release their resources. */
 };
 
-/* The only way into the driver. It holds off detach, and undoes what it changed in the thread. */
-struct visit {
-    gpulap_context *context;
-    const struct driver *cu;
-    bool is_current;
-    bool pushed;
-    bool relaxed;
-    CUstreamCaptureMode callers_mode;
-};
-
-/* Needs no end after a failure. */
-gpulap_status gpulap__visit_begin(struct visit *visit, gpulap_context *context);
-void gpulap__visit_end(struct visit *visit);
-/* Checks again that the context is alive, after time has passed. */
-gpulap_status gpulap__visit_check(struct visit *visit);
-/* Makes the context current until the visit ends. */
-gpulap_status gpulap__visit_make_current(struct visit *visit);
-/* Allows, until the visit ends, the calls that would ruin a global-mode capture on any thread. */
-gpulap_status gpulap__visit_relax(struct visit *visit);
-/* Reports a failed driver call, and ends the context if it can no longer be used. */
-gpulap_status gpulap__visit_failed(struct visit *visit, CUresult result, const char *call);
-
-static inline gpulap_status visit_result(struct visit *visit, CUresult result, const char *call)
-{
-    return result == CUDA_SUCCESS ? GPULAP_OK : gpulap__visit_failed(visit, result, call);
-}
-
-/* Calls cu<name>, and gives a status. */
-#define CALL(visit, name, ...) visit_result(visit, (visit)->cu->name(__VA_ARGS__), "cu" #name)
-
-/* For calls off the hot path, where both precautions cost nothing worth counting. */
-static inline gpulap_status visit_prepare(struct visit *visit)
-{
-    TRY(gpulap__visit_make_current(visit));
-    return gpulap__visit_relax(visit);
-}
-
 static inline bool context_has_ended(const gpulap_context *context)
 {
     return atomic_load(&context->ending) != 0;
@@ -81,6 +46,18 @@ static inline bool context_has_ended(const gpulap_context *context)
 
 /* GPULAP_OK, or why the context has ended. Makes no driver call. */
 gpulap_status gpulap__context_status(const gpulap_context *context);
+
+/* Reports a failure, and ends the context if it is a final one. */
+gpulap_status gpulap__context_fail(gpulap_context *context, gpulap_error error);
+
+/* Touching a dead context's events can crash, whereas asking for its id has been seen to be safe.
+ */
+static inline bool context_exists(const gpulap_context *context, CUresult *result)
+{
+    unsigned long long id;
+    *result = context->driver.CtxGetId(context->handle, &id);
+    return *result == CUDA_SUCCESS && id == context->id;
+}
 
 /* Call during a visit, with the member's callbacks set. */
 void gpulap__member_add(struct member *member, gpulap_context *context);

@@ -94,7 +94,7 @@ gpulap_status gpulap__event_wait(struct visit *visit, CUevent event, gpulap_wait
             int64_t nap = clamp_ns(waited / NAP_SHARE, SHORTEST_NAP, LONGEST_NAP);
             gpulap__sleep_on(&visit->context->ending, 0, min_ns(nap, timeout_ns - waited));
         }
-        TRY(gpulap__visit_check(visit));
+        TRY(visit_check(visit));
     }
 }
 

@@ -1,7 +1,7 @@
 /* The only code that records, queries or reads a CUevent. */
 #pragma once
 
-#include "context.h"
+#include "visit.h"
 
 /* How long a default wait spins before it sleeps: enough for a launch and a short kernel. */
 #define SPIN_TIME (50 * MICROSECOND)

@@ -11,8 +11,9 @@ struct gpulap_event {
     CUevent handle;
     unsigned flags;
     bool is_borrowed;
-    /* Without timing, the driver cannot tell "never recorded" from "done". */
-    atomic_bool may_be_recorded;
+    /* A query cannot tell "never recorded" from "done", and without timing nothing can. */
+    atomic_bool is_recorded;
+    atomic_bool is_shared; /* So others may have recorded it. */
 };
 
 static void release(struct member *member, struct visit *visit)
@@ -46,7 +47,7 @@ static gpulap_status make(gpulap_context *context, unsigned flags, CUevent borro
         flags |= GPULAP_EVENT_BLOCKING_SYNC;
 
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, context));
+    TRY(visit_begin(&visit, context));
     gpulap_event *made = malloc(sizeof *made);
     gpulap_status status = made ? GPULAP_OK : fail(GPULAP_OUT_OF_MEMORY);
     if (made) {
@@ -54,7 +55,7 @@ static gpulap_status make(gpulap_context *context, unsigned flags, CUevent borro
                                .handle = borrowed,
                                .flags = flags,
                                .is_borrowed = borrowed != NULL,
-                               .may_be_recorded = is_foreign};
+                               .is_shared = is_foreign};
         if (ipc)
             status = open_handle(&visit, ipc, &made->handle);
         else if (!borrowed)
@@ -66,7 +67,7 @@ static gpulap_status make(gpulap_context *context, unsigned flags, CUevent borro
     } else {
         free(made);
     }
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     return status;
 }
 
@@ -102,16 +103,16 @@ gpulap_status gpulap_event_export(gpulap_event *event, gpulap_ipc_handle *handle
     if (!(event->flags & GPULAP_EVENT_INTERPROCESS))
         return fail_because(GPULAP_INVALID_HANDLE, GPULAP_CAUSE_NOT_INTERPROCESS);
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, event->member.context));
+    TRY(visit_begin(&visit, event->member.context));
     CUipcEventHandle drivers;
     gpulap_status status = visit_prepare(&visit);
     if (status == GPULAP_OK)
         status = CALL(&visit, IpcGetEventHandle, &drivers, event->handle);
     if (status == GPULAP_OK) {
         memcpy(handle, &drivers, sizeof drivers);
-        event->may_be_recorded = true;
+        event->is_shared = true;
     }
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     return status;
 }
 
@@ -119,7 +120,7 @@ CUevent gpulap_event_handle(gpulap_event *event)
 {
     if (!event || gpulap__context_status(event->member.context) != GPULAP_OK)
         return NULL;
-    event->may_be_recorded = true;
+    event->is_shared = true;
     return event->handle;
 }
 
@@ -128,19 +129,21 @@ gpulap_status gpulap_event_record(gpulap_event *event, CUstream stream)
     if (!event)
         return fail_null();
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, event->member.context));
+    TRY(visit_begin(&visit, event->member.context));
     gpulap_status status = stream_refuse_capture(&visit, &stream);
     if (status == GPULAP_OK)
         status = gpulap__event_record(&visit, event->handle, stream);
     if (status == GPULAP_OK)
-        atomic_store_explicit(&event->may_be_recorded, true, memory_order_release);
-    gpulap__visit_end(&visit);
+        atomic_store_explicit(&event->is_recorded, true, memory_order_release);
+    visit_end(&visit);
     return status;
 }
 
 static gpulap_status check_recorded(struct visit *visit, const gpulap_event *event)
 {
-    if (!event->may_be_recorded)
+    if (event->is_recorded)
+        return GPULAP_OK;
+    if (!event->is_shared)
         return fail_because(GPULAP_INVALID_HANDLE, GPULAP_CAUSE_NEVER_RECORDED);
     return event->flags & GPULAP_EVENT_DISABLE_TIMING
                ? GPULAP_OK
@@ -152,11 +155,11 @@ gpulap_status gpulap_event_query(gpulap_event *event)
     if (!event)
         return fail_null();
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, event->member.context));
+    TRY(visit_begin(&visit, event->member.context));
     gpulap_status status = check_recorded(&visit, event);
     if (status == GPULAP_OK)
         status = gpulap__event_query(&visit, event->handle);
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     return status;
 }
 
@@ -175,11 +178,11 @@ gpulap_status gpulap_event_wait(gpulap_event *event, int64_t timeout_ns)
         return fail_null();
     TRY(check_timeout(timeout_ns));
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, event->member.context));
+    TRY(visit_begin(&visit, event->member.context));
     gpulap_status status = check_recorded(&visit, event);
     if (status == GPULAP_OK)
         status = gpulap__event_wait(&visit, event->handle, wait_mode(event), timeout_ns);
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     return status;
 }
 
@@ -194,16 +197,15 @@ gpulap_status gpulap_event_since(gpulap_event *event, gpulap_event *earlier, int
      */
     struct visit visit, other;
     bool is_mixed = earlier->member.context != event->member.context;
-    TRY(gpulap__visit_begin(&visit, event->member.context));
-    gpulap_status status =
-        is_mixed ? gpulap__visit_begin(&other, earlier->member.context) : GPULAP_OK;
+    TRY(visit_begin(&visit, event->member.context));
+    gpulap_status status = is_mixed ? visit_begin(&other, earlier->member.context) : GPULAP_OK;
     if (status == GPULAP_OK) {
         status = gpulap__event_elapsed(&visit, earlier->handle, event->handle, ns);
         status = gpulap__event_confirm(&visit, event->handle, status);
         if (is_mixed)
-            gpulap__visit_end(&other);
+            visit_end(&other);
     }
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     return status;
 }
 

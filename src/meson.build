@@ -28,14 +28,18 @@ gpulap_sources = files(
   'span.c',
   'status.c',
   'timer.c',
+  'visit.c',
 )
 
 libgpulap = library('gpulap', gpulap_sources,
-  c_args: [version_define, '-fno-math-errno'],
+  c_args: [version_define, '-fno-math-errno', '-fno-plt'],
   include_directories: public_include,
   dependencies: [cuda_headers, threads, libm, libdl],
   gnu_symbol_visibility: 'hidden',
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'gpulap.map',
+  link_args: [
+    '-Wl,-Bsymbolic-functions',
+    '-Wl,--version-script=' + meson.current_source_dir() / 'gpulap.map',
+  ],
   link_depends: 'gpulap.map',
   override_options: c_std,
   version: meson.project_version(),

@@ -37,6 +37,11 @@ double gpulap_milliseconds(int64_t ns)
     return (double)ns / MILLISECOND;
 }
 
+int64_t gpulap__coarse_now_ns(void)
+{
+    return read_clock(CLOCK_MONOTONIC_COARSE);
+}
+
 int64_t gpulap__clock_steering_ns(void)
 {
     int64_t steered = read_clock(CLOCK_MONOTONIC);
@@ -52,6 +57,20 @@ void gpulap__sleep_on(const atomic_uint *word, unsigned expected, int64_t ns)
 void gpulap__wake_sleepers(const atomic_uint *word)
 {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+void gpulap__nap(void)
+{
+    struct timespec brief = to_timespec(MICROSECOND);
+    nanosleep(&brief, NULL);
+}
+
+void gpulap__quick_lock_contended(struct quick_lock *lock)
+{
+    int64_t spin_until = gpulap_now_ns() + 10 * MICROSECOND;
+    while (lock->is_held || atomic_exchange_explicit(&lock->is_held, true, memory_order_acquire))
+        if (gpulap_now_ns() > spin_until)
+            gpulap__nap(); /* The holder may need this core. */
 }
 
 gpulap_status gpulap__alarm_open(int *alarm)

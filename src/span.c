@@ -16,13 +16,13 @@ gpulap_status gpulap_span_begin(gpulap_queue *queue, CUstream stream, gpulap_lab
         return GPULAP_OK;
 
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, queue->member.context));
+    TRY(visit_begin(&visit, queue->member.context));
     bool is_capturing = false;
     gpulap_status status = stream_is_capturing(&visit, &stream, &is_capturing);
     if (status == GPULAP_OK)
         status = is_capturing ? gpulap__capture_open(queue, &visit, stream, found, tag, span)
                               : gpulap__span_open(queue, &visit, stream, found, tag, span);
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     return status;
 }
 

@@ -16,11 +16,18 @@
 /* Fills in what `error` leaves out. Exported for libgpulap-report alone. */
 GPULAP_API void gpulap__set_error(const gpulap_error *error);
 
+/* Tells compilers and analysers what they cannot see in another file. */
+static inline gpulap_status surely_failure(gpulap_status status)
+{
+    if (status == GPULAP_OK)
+        __builtin_unreachable();
+    return status;
+}
+
 static inline gpulap_status fail_with(gpulap_error error)
 {
-    gpulap_status status = error.status; /* Read first, so that compilers know it. */
     gpulap__set_error(&error);
-    return status;
+    return surely_failure(error.status);
 }
 
 static inline gpulap_status fail(gpulap_status status)

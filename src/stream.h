@@ -2,7 +2,7 @@
  * depend on the current context and thread. */
 #pragma once
 
-#include "context.h"
+#include "visit.h"
 
 /* Gives the handle to pass to the driver during this visit. */
 static inline gpulap_status stream_resolve(struct visit *visit, CUstream *stream)

@@ -41,10 +41,10 @@ gpulap_status gpulap_timer_create(gpulap_context *context, gpulap_timer **timer)
     if (!context || !timer)
         return fail_null();
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, context));
+    TRY(visit_begin(&visit, context));
     gpulap_timer *made = calloc(1, sizeof *made);
     gpulap_status status = made ? set_up(&visit, made) : fail(GPULAP_OUT_OF_MEMORY);
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     if (status == GPULAP_OK)
         *timer = made;
     else
@@ -58,7 +58,7 @@ gpulap_status gpulap_timer_start(gpulap_timer *timer, CUstream stream)
         return fail_null();
     timer->state = IDLE;
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, timer->member.context));
+    TRY(visit_begin(&visit, timer->member.context));
     gpulap_status status = stream_identify(&visit, &stream, &timer->stream_id);
     if (status == GPULAP_OK)
         status = gpulap__event_record(&visit, timer->start, stream);
@@ -66,7 +66,7 @@ gpulap_status gpulap_timer_start(gpulap_timer *timer, CUstream stream)
         timer->state = RUNNING;
         timer->stream = stream;
     }
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     return status;
 }
 
@@ -87,13 +87,13 @@ gpulap_status gpulap_timer_stop(gpulap_timer *timer)
     if (timer->state != RUNNING)
         return fail_state(timer);
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, timer->member.context));
+    TRY(visit_begin(&visit, timer->member.context));
     gpulap_status status = stream_confirm(&visit, timer->stream, timer->stream_id);
     if (status == GPULAP_OK)
         status = gpulap__event_record(&visit, timer->stop, timer->stream);
     if (status == GPULAP_OK)
         timer->state = STOPPED;
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     return status;
 }
 
@@ -119,9 +119,9 @@ static gpulap_status read_timer(gpulap_timer *timer, int64_t timeout_ns, int64_t
         return fail_state(timer);
     if (timer->state == STOPPED) {
         struct visit visit;
-        TRY(gpulap__visit_begin(&visit, timer->member.context));
+        TRY(visit_begin(&visit, timer->member.context));
         gpulap_status status = take_reading(&visit, timer, timeout_ns);
-        gpulap__visit_end(&visit);
+        visit_end(&visit);
         TRY(status);
         timer->state = READ;
     }

@@ -46,7 +46,10 @@ typedef struct gpulap_measure_options {
     size_t size;          /**< `sizeof(gpulap_measure_options)`. */
     gpulap_cache cache;   /**< Warm or flushed. A CPU function is always warm. */
     uint32_t max_samples; /**< Default 16384. */
-    /** Stop once the median is known to this fraction of itself, or to 100 ns. Default 0.01. */
+    /**
+     * Stop once the median is known to this fraction of itself, or as well as the method can tell:
+     * to 200 ns on the GPU and 10 ns on the CPU. Default 0.01.
+     */
     double precision;
     int64_t budget_ns;  /**< Start no further sample after this long. Default 1 s. */
     int64_t timeout_ns; /**< Give up on GPU work that takes longer. Default 60 s. */

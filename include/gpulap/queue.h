@@ -65,7 +65,7 @@ typedef struct gpulap_result {
     uint64_t tag;         /**< As given at the beginning. */
     uint64_t stream_id;   /**< `cuStreamGetId`, which is never reused. */
     uint64_t replay;      /**< Which launch of a ::gpulap_graph, from 1; else 0. */
-    int64_t enqueued_ns;  /**< When the host began the span, on the clock of gpulap_now_ns(). */
+    int64_t enqueued_ns;  /**< When the host began it, by gpulap_now_ns(). Needs the timeline. */
     int64_t began_ns;     /**< When the GPU reached its beginning. Needs the timeline. */
     int64_t ended_ns;     /**< When the GPU reached its end. Needs the timeline. */
     int64_t error_ns;     /**< The most by which either of those two is off. */

@@ -151,11 +151,11 @@ static gpulap_status close_locked(gpulap_queue *queue, struct visit *visit, gpul
 gpulap_status gpulap__capture_close(gpulap_queue *queue, gpulap_span *handle, struct label *next)
 {
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, queue->member.context));
+    TRY(visit_begin(&visit, queue->member.context));
     pthread_mutex_lock(&queue->plans->lock);
     gpulap_status status = close_locked(queue, &visit, handle, next);
     pthread_mutex_unlock(&queue->plans->lock);
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     return status;
 }
 

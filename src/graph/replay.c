@@ -24,8 +24,8 @@ struct gpulap_graph {
         TIMED
     } state;
     struct mark **marks;
-    struct fifo entries; /* The marks and spans, in the order in which to read them. */
-    uint32_t reserved_count, swapped_count; /* Of marks. */
+    struct fifo entries;     /* The marks and spans, in the order in which to read them. */
+    uint32_t reserved_count; /* Of marks. */
 };
 
 static gpulap_status set_event(gpulap_graph *graph, struct visit *visit, uint32_t mark,
@@ -96,7 +96,7 @@ gpulap_status gpulap_graph_create(gpulap_queue *queue, CUgraph cugraph, CUgraphE
     if (!queue || !cugraph || !executable || !graph)
         return fail_null();
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, queue->member.context));
+    TRY(visit_begin(&visit, queue->member.context));
     gpulap_graph *made = calloc(1, sizeof *made);
     if (made) {
         made->queue = queue;
@@ -104,7 +104,7 @@ gpulap_status gpulap_graph_create(gpulap_queue *queue, CUgraph cugraph, CUgraphE
         atomic_fetch_add(&queue->references, 1);
     }
     gpulap_status status = made ? set_up(made, &visit, cugraph) : fail(GPULAP_OUT_OF_MEMORY);
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     if (status == GPULAP_OK)
         *graph = made;
     else
@@ -165,7 +165,7 @@ static gpulap_status swap_in(gpulap_graph *graph, struct visit *visit)
         if (!*event)
             TRY(gpulap__event_create(visit, CU_EVENT_DEFAULT, event));
         TRY(set_event(graph, visit, i, *event));
-        graph->swapped_count++;
+        graph->marks[i]->is_lent = true;
     }
     return GPULAP_OK;
 }
@@ -173,22 +173,27 @@ static gpulap_status swap_in(gpulap_graph *graph, struct visit *visit)
 /* Or else a launch that we were not told about would write to events that are in other use. */
 static gpulap_status swap_out(gpulap_graph *graph, struct visit *visit)
 {
-    for (; graph->swapped_count > 0; graph->swapped_count--)
-        TRY(set_event(graph, visit, graph->swapped_count - 1, visit->context->scratch_event));
+    for (uint32_t i = 0; i < graph->reserved_count; i++)
+        if (graph->marks[i]->is_lent) {
+            TRY(set_event(graph, visit, i, visit->context->scratch_event));
+            graph->marks[i]->is_lent = false;
+        }
     return GPULAP_OK;
 }
 
 /* Gives up the reservation. `visit` is NULL if the context cannot be entered. */
 static void withdraw(gpulap_graph *graph, struct visit *visit)
 {
-    gpulap_error error = *gpulap_last_error();
-    if (visit && !context_has_ended(visit->context) && swap_out(graph, visit) != GPULAP_OK)
-        /* The executable keeps those events alive for itself; they must not serve again. */
-        for (uint32_t i = 0; i < graph->swapped_count; i++)
-            gpulap__event_destroy(visit, &graph->marks[i]->event);
-    graph->swapped_count = 0;
-    gpulap__set_error(&error);
-
+    if (!context_has_ended(graph->queue->member.context)) {
+        gpulap_error error = *gpulap_last_error();
+        if (visit)
+            swap_out(graph, visit);
+        gpulap__set_error(&error);
+        /* What cannot be taken back is left to the executable, and in the end to the CUcontext. */
+        for (uint32_t i = 0; i < graph->reserved_count; i++)
+            if (graph->marks[i]->is_lent)
+                graph->marks[i]->event = NULL;
+    }
     queue_lock(graph->queue);
     pool_drop_entries(&graph->queue->pool, &graph->entries);
     queue_unlock(graph->queue);
@@ -235,9 +240,9 @@ gpulap_status gpulap_graph_before_launch(gpulap_graph *graph, CUstream stream)
         return GPULAP_OK;
 
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, graph->queue->member.context));
+    TRY(visit_begin(&visit, graph->queue->member.context));
     gpulap_status status = ready_replay(graph, &visit, stream);
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     return status;
 }
 
@@ -283,7 +288,7 @@ gpulap_status gpulap_graph_after_launch(gpulap_graph *graph)
     TRY(check_not_forked());
 
     struct visit visit;
-    gpulap_status status = gpulap__visit_begin(&visit, graph->queue->member.context);
+    gpulap_status status = visit_begin(&visit, graph->queue->member.context);
     bool is_visiting = status == GPULAP_OK;
     if (is_visiting)
         status = finish_replay(graph, &visit);
@@ -292,18 +297,18 @@ gpulap_status gpulap_graph_after_launch(gpulap_graph *graph)
     else
         withdraw(graph, is_visiting ? &visit : NULL);
     if (is_visiting)
-        gpulap__visit_end(&visit);
+        visit_end(&visit);
     return status;
 }
 
 static gpulap_status launch(gpulap_graph *graph, CUstream stream)
 {
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, graph->queue->member.context));
+    TRY(visit_begin(&visit, graph->queue->member.context));
     gpulap_status status = stream_resolve(&visit, &stream);
     if (status == GPULAP_OK)
         status = GRAPH_CALL(&visit, GraphLaunch, graph->executable, stream);
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     return status;
 }
 

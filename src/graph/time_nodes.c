@@ -116,7 +116,7 @@ gpulap_status gpulap_graph_time_nodes(gpulap_queue *queue, CUgraph cugraph,
     if (instantiate_flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
         return fail_because(GPULAP_UNSUPPORTED, GPULAP_CAUSE_DEVICE_LAUNCHED);
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, queue->member.context));
+    TRY(visit_begin(&visit, queue->member.context));
     struct nodes nodes = {0};
     struct steps steps = {0};
     gpulap_status status = visit_prepare(&visit);
@@ -130,7 +130,7 @@ gpulap_status gpulap_graph_time_nodes(gpulap_queue *queue, CUgraph cugraph,
         status = add_spans(queue, &visit, cugraph, &nodes, &steps);
         pthread_mutex_unlock(&queue->plans->lock);
     }
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
 
     for (size_t i = 0; i < steps.count; i++)
         free(steps.items[i].dependencies.items);

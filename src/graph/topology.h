@@ -1,7 +1,7 @@
 /* Questions about a CUgraph, asked in a way that suits every driver. */
 #pragma once
 
-#include "context.h"
+#include "visit.h"
 
 struct nodes {
     CUgraphNode *items; /* For `free`, even after a failure. */

@@ -23,5 +23,6 @@ gpulap_status gpulap_measure_cpu(gpulap_work work, void *user,
         return fail_argument("Only the GPU's cache can be flushed; use the set-up callback.");
     method.take = take;
     method.least_excess_ns = 50; /* About one more reading of the clock. */
+    method.resolution_ns = 10;
     return gpulap__method_run(&method, measurement);
 }

@@ -1,7 +1,8 @@
 /* GPU work: between gated events, or end to end on the host clock.
  *
- * An event pair reads a kernel 2.2 us long, and that excess shifts by 0.2 us with the stream and
- * over time. So each sample is paired with one of an empty kernel, taken in just the same way. */
+ * An event pair reads a kernel 2.2 us long, and that excess shifts by 0.3 us with the stream and
+ * from one launch to the next. So each sample is paired with one of an empty kernel, taken in just
+ * the same way. */
 #include "event.h"
 #include "measure/meter.h"
 #include "measure/sampling.h"
@@ -15,7 +16,8 @@ struct gpu_method {
     struct visit *visit;
     CUstream stream;
     int64_t enqueue_ns; /* The host time of the callback, as last seen without a gate. */
-    int misses;         /* Gates that have run out in a row. */
+    unsigned taken;
+    int misses; /* Gates that have run out in a row. */
 };
 
 static gpulap_status enqueue_work(struct visit *visit, CUstream stream, void *argument)
@@ -23,7 +25,7 @@ static gpulap_status enqueue_work(struct visit *visit, CUstream stream, void *ar
     struct gpu_method *gpu = argument;
     gpulap_status status = call_back(gpu->method.work, gpu->method.user, stream);
     /* The callback may have done anything, and a fault is the deeper reason if it failed. */
-    TRY(gpulap__visit_check(visit));
+    TRY(visit_check(visit));
     TRY(stream_refuse_capture(visit, &stream));
     return status;
 }
@@ -73,14 +75,18 @@ static gpulap_status take_on_stream(struct method *method, bool is_warm_up, stru
     const struct trial work = {is_warm_up ? enqueue_and_clock_work : enqueue_work, gpu, gate_ns,
                                method->options.timeout_ns};
 
-    bool reference_held, work_held;
-    TRY(flush_if_asked(gpu));
-    TRY(gpulap__meter_time(gpu->meter, gpu->visit, gpu->stream, &reference, &sample->reference_ns,
-                           &reference_held));
-    TRY(prepare_sample(gpu));
-    TRY(gpulap__meter_time(gpu->meter, gpu->visit, gpu->stream, &work, &sample->ns, &work_held));
+    /* The excess goes round a cycle of four trials. Strict turns would give the work one half of it
+     * and the reference the other, so who goes first follows a sequence that has no period. */
+    bool held[2];
+    for (int turn = 0; turn < 2; turn++) {
+        bool is_work = turn == __builtin_parity(gpu->taken);
+        TRY(is_work ? prepare_sample(gpu) : flush_if_asked(gpu));
+        TRY(gpulap__meter_time(gpu->meter, gpu->visit, gpu->stream, is_work ? &work : &reference,
+                               is_work ? &sample->ns : &sample->reference_ns, &held[turn]));
+    }
+    gpu->taken += !is_warm_up;
 
-    sample->is_void = is_gated && !(reference_held && work_held);
+    sample->is_void = is_gated && !(held[0] && held[1]);
     gpu->misses = sample->is_void ? gpu->misses + 1 : 0;
     sample->starts_over = gpu->misses == GATE_CHANCES;
     if (sample->starts_over)
@@ -121,6 +127,7 @@ static gpulap_status measure(struct gpu_method *gpu, gpulap_work_kind kind,
     struct method *method = &gpu->method;
     method->take = kind == GPULAP_WORK_END_TO_END ? take_end_to_end : take_on_stream;
     method->least_excess_ns = kind == GPULAP_WORK_END_TO_END ? MICROSECOND : 300;
+    method->resolution_ns = 200;
     if (kind == GPULAP_WORK_KERNELS) {
         /* No kernel reads much below an empty one, and no kernel at all reads far below. */
         method->reference_true_ns = gpu->meter->empty_kernel_ns;
@@ -143,8 +150,8 @@ gpulap_status gpulap_measure(gpulap_meter *meter, CUstream stream, gpulap_work_k
     if (kind < GPULAP_WORK_KERNELS || kind > GPULAP_WORK_END_TO_END)
         return fail_argument("kind is not a gpulap_work_kind.");
 
-    TRY(gpulap__visit_begin(&visit, meter->member.context));
+    TRY(visit_begin(&visit, meter->member.context));
     gpulap_status status = measure(&gpu, kind, measurement);
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     return status;
 }

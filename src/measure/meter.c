@@ -175,10 +175,10 @@ gpulap_status gpulap_meter_create(gpulap_context *context, gpulap_meter **meter)
     if (!context || !meter)
         return fail_null();
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, context));
+    TRY(visit_begin(&visit, context));
     gpulap_meter *made = calloc(1, sizeof *made);
     gpulap_status status = made ? set_up(made, &visit) : fail(GPULAP_OUT_OF_MEMORY);
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     if (status == GPULAP_OK)
         *meter = made;
     else

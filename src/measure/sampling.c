@@ -4,7 +4,6 @@
 #include "sized.h"
 
 #define WARM_UP_TIME MILLISECOND
-#define FINEST_PRECISION 100
 
 /* Each look at the interval is a chance to stop on a fluke, so looks come only as the count
  * doubles. Slow work gets its first look sooner. */
@@ -59,8 +58,9 @@ gpulap_status gpulap__method_init(struct method *method, gpulap_work work, void 
 static void estimate(const struct method *method, const struct series *series,
                      gpulap_measurement *m)
 {
-    struct median reference = gpulap__median(series->references, series->count, series->sorted);
-    struct median raw = gpulap__median(series->samples, series->count, series->sorted);
+    struct estimate reference =
+        gpulap__trimmed_mean(series->references, series->count, series->sorted);
+    struct estimate raw = gpulap__median(series->samples, series->count, series->sorted);
     m->uncorrected_median_ns = m->median_ns = raw.ns;
     m->low_ns = raw.low_ns;
     m->high_ns = raw.high_ns;
@@ -81,8 +81,9 @@ static void estimate(const struct method *method, const struct series *series,
     }
 
     double allowed = method->options.precision * (double)m->median_ns;
-    int64_t doubt = max_ns(m->high_ns - m->median_ns, m->median_ns - m->low_ns);
-    if (series->count < FEWEST_FOR_INTERVAL || doubt > max_ns((int64_t)allowed, FINEST_PRECISION))
+    int64_t doubt = (m->high_ns - m->low_ns) / 2;
+    if (series->count < FEWEST_FOR_INTERVAL ||
+        doubt > max_ns((int64_t)allowed, method->resolution_ns))
         m->flags |= GPULAP_MEASURED_NOT_CONVERGED;
 }
 

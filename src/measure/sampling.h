@@ -7,7 +7,7 @@
 
 struct sample {
     int64_t ns;
-    int64_t reference_ns; /* What the same method read, just before, for the least work there is. */
+    int64_t reference_ns; /* What the same method read, alongside, for the least work there is. */
     bool is_void;         /* Take another. */
     bool starts_over;     /* The method has changed, so the samples so far are void too. */
 };
@@ -21,6 +21,8 @@ struct method {
     int64_t reference_true_ns;
     /* Work that reads less than this above the reference cannot be told from nothing. */
     int64_t least_excess_ns;
+    /* The method's own scatter, below which more samples would not narrow the interval. */
+    int64_t resolution_ns;
     uint32_t flags;
 };
 

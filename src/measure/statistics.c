@@ -32,11 +32,44 @@ static size_t spare_at_each_end(size_t count)
     }
 }
 
-struct median gpulap__median(const int64_t *samples, size_t count, int64_t *sorted)
+struct estimate gpulap__median(const int64_t *samples, size_t count, int64_t *sorted)
 {
     sort_into(sorted, samples, count);
     size_t spare = spare_at_each_end(count);
-    return (struct median){quantile(sorted, count, 0.5), sorted[spare], sorted[count - 1 - spare]};
+    return (struct estimate){quantile(sorted, count, 0.5), sorted[spare],
+                             sorted[count - 1 - spare]};
+}
+
+struct moments {
+    double mean, deviation;
+};
+
+static struct moments moments_of(const int64_t *samples, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += (double)samples[i];
+    double mean = sum / (double)count;
+    double squares = 0;
+    for (size_t i = 0; i < count; i++)
+        squares += pow((double)samples[i] - mean, 2);
+    return (struct moments){mean, count > 1 ? sqrt(squares / (double)(count - 1)) : 0};
+}
+
+struct estimate gpulap__trimmed_mean(const int64_t *samples, size_t count, int64_t *sorted)
+{
+    sort_into(sorted, samples, count);
+    size_t cut = count / 10;
+    size_t kept = count - 2 * cut;
+    int64_t mean = llround(moments_of(sorted + cut, kept).mean);
+    /* Its standard error comes from the samples with those tenths pulled in, not left out. */
+    for (size_t i = 0; i < cut; i++) {
+        sorted[i] = sorted[cut];
+        sorted[count - 1 - i] = sorted[count - 1 - cut];
+    }
+    int64_t doubt =
+        llround(2 * moments_of(sorted, count).deviation * sqrt((double)count) / (double)kept);
+    return (struct estimate){mean, mean - doubt, mean + doubt};
 }
 
 bool gpulap__has_drifted(const int64_t *samples, size_t count, int64_t *sorted)
@@ -44,8 +77,8 @@ bool gpulap__has_drifted(const int64_t *samples, size_t count, int64_t *sorted)
     size_t third = count / 3;
     if (third < FEWEST_FOR_INTERVAL)
         return false;
-    struct median early = gpulap__median(samples, third, sorted);
-    struct median late = gpulap__median(samples + count - third, third, sorted);
+    struct estimate early = gpulap__median(samples, third, sorted);
+    struct estimate late = gpulap__median(samples + count - third, third, sorted);
     bool is_certain = early.high_ns < late.low_ns || late.high_ns < early.low_ns;
     /* An event pair's own overhead wanders by 0.2 us. */
     return is_certain && llabs(late.ns - early.ns) > max_ns(early.ns / 50, 300);
@@ -62,15 +95,9 @@ void gpulap__describe(gpulap_measurement *measurement, int64_t *sorted)
     measurement->p95_ns = quantile(sorted, count, 0.95);
     measurement->max_ns = sorted[count - 1];
 
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += (double)sorted[i];
-    double mean = sum / (double)count;
-    double squares = 0;
-    for (size_t i = 0; i < count; i++)
-        squares += pow((double)sorted[i] - mean, 2);
-    measurement->mean_ns = llround(mean);
-    measurement->deviation_ns = count > 1 ? llround(sqrt(squares / (double)(count - 1))) : 0;
+    struct moments moments = moments_of(sorted, count);
+    measurement->mean_ns = llround(moments.mean);
+    measurement->deviation_ns = llround(moments.deviation);
 }
 
 gpulap_status gpulap_compare(const gpulap_measurement *baseline,

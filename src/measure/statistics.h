@@ -10,12 +10,16 @@ enum {
     FEWEST_FOR_INTERVAL = 6
 };
 
-struct median {
+/* With a 95% confidence interval. */
+struct estimate {
     int64_t ns, low_ns, high_ns;
 };
 
 /* Leaves the samples in order in `sorted`, which has room for them. */
-struct median gpulap__median(const int64_t *samples, size_t count, int64_t *sorted);
+struct estimate gpulap__median(const int64_t *samples, size_t count, int64_t *sorted);
+
+/* The mean of all but the outer tenths. Unlike a median it does not jump between modes. */
+struct estimate gpulap__trimmed_mean(const int64_t *samples, size_t count, int64_t *sorted);
 
 /* Whether the last third of the samples differs from the first. */
 bool gpulap__has_drifted(const int64_t *samples, size_t count, int64_t *sorted);

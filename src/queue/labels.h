@@ -37,3 +37,9 @@ static inline gpulap_status labels_find(const struct labels *labels, gpulap_labe
     *label = labels->pages[index / LABELS_PER_PAGE][index % LABELS_PER_PAGE];
     return GPULAP_OK;
 }
+
+static inline int64_t label_shortest_likely_ns(const struct label *label)
+{
+    int64_t usual_ns = atomic_load_explicit(&label->usual_ns, memory_order_relaxed);
+    return max_ns(usual_ns - 2 * atomic_load_explicit(&label->scatter_ns, memory_order_relaxed), 0);
+}

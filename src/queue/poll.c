@@ -5,42 +5,47 @@
 
 /* Chained event nodes run at least 1.3 us apart on an H100, however little lies between them. */
 #define CHAIN_RESOLUTION 1500
+#define FAULT_CHECK_PERIOD (10 * MILLISECOND)
 
 struct poll {
     gpulap_queue *queue;
     struct visit visit;
     bool can_read;
     gpulap_error failure; /* Why not. */
-    bool has_confirmed;
     int64_t now, due_ns;
     gpulap_result *results;
     size_t capacity, count, failed;
     struct fifo spent;
 };
 
-/* A fault strikes the whole context, so one query in a poll is enough to find it. */
+/* A fault strikes the whole context, so one query finds it. After a sleep, with cold caches, that
+ * query is a quarter of a wake-up's CPU, so not every poll makes one. */
 static gpulap_status confirm(struct poll *poll, const struct mark *mark, gpulap_status status)
 {
-    if (status != GPULAP_NOT_READY || poll->has_confirmed)
+    int64_t *next_ns = &poll->queue->next_fault_check_ns;
+    if (status != GPULAP_NOT_READY || poll->now < *next_ns)
         return status;
-    poll->has_confirmed = true;
+    *next_ns = poll->now + FAULT_CHECK_PERIOD;
     return gpulap__event_confirm(&poll->visit, mark->event, status);
 }
 
 static gpulap_status place(struct poll *poll, struct lane *lane, struct mark *mark)
 {
     struct timeline *timeline = poll->queue->timeline;
-    return timeline && !mark->is_placed ? gpulap__timeline_place(timeline, &poll->visit, lane, mark)
-                                        : GPULAP_OK;
+    return timeline && !mark->is_placed
+               ? gpulap__timeline_place(timeline, &poll->visit, lane, mark, poll->now)
+               : GPULAP_OK;
 }
 
 static gpulap_status read_mark(struct poll *poll, struct lane *lane, struct mark *mark)
 {
-    const struct mark *from = mark->previous ? mark->previous : mark;
-    int64_t gap_ns = 0;
-    gpulap_status status = gpulap__event_elapsed(&poll->visit, from->event, mark->event, &gap_ns);
-    mark->is_crowded = mark->previous && gap_ns < CHAIN_RESOLUTION;
-    TRY(confirm(poll, mark, status));
+    if (mark->previous) {
+        int64_t gap_ns = 0;
+        gpulap_status status =
+            gpulap__event_elapsed(&poll->visit, mark->previous->event, mark->event, &gap_ns);
+        mark->is_crowded = gap_ns < CHAIN_RESOLUTION;
+        TRY(status);
+    }
     return place(poll, lane, mark);
 }
 
@@ -80,6 +85,8 @@ static gpulap_status check_readable(const struct poll *poll)
 /* False while the span is still running. */
 static bool deliver(struct poll *poll, struct lane *lane, struct span *span)
 {
+    if (atomic_load_explicit(&span->state, memory_order_acquire) != SPAN_ENDED)
+        return false;
     gpulap_result result = {
         .label = span->label->id,
         .name = span->label->text,
@@ -87,7 +94,7 @@ static bool deliver(struct poll *poll, struct lane *lane, struct span *span)
         .tag = span->tag,
         .stream_id = span->entry.stream_id,
         .replay = span->replay,
-        .enqueued_ns = span->enqueued_ns,
+        .enqueued_ns = poll->queue->timeline ? span->enqueued_ns : GPULAP_NO_TIME,
         .began_ns = GPULAP_NO_TIME,
         .ended_ns = GPULAP_NO_TIME,
         .error_ns = GPULAP_NO_TIME,
@@ -114,7 +121,8 @@ static bool deliver(struct poll *poll, struct lane *lane, struct span *span)
 /* False while the mark is still to come. If it cannot be read, its spans will say so. */
 static bool pass_mark(struct poll *poll, struct lane *lane, struct mark *mark)
 {
-    return check_readable(poll) != GPULAP_OK || read_mark(poll, lane, mark) != GPULAP_NOT_READY;
+    return check_readable(poll) != GPULAP_OK ||
+           confirm(poll, mark, read_mark(poll, lane, mark)) != GPULAP_NOT_READY;
 }
 
 /* Gives the time to look at the lane again. */
@@ -207,7 +215,7 @@ gpulap_status gpulap_queue_poll(gpulap_queue *queue, gpulap_result *results, siz
     gpulap_context *context = queue->member.context;
     struct poll poll = {
         .queue = queue, .due_ns = GPULAP_FOREVER, .results = results, .capacity = capacity};
-    poll.can_read = gpulap__visit_begin(&poll.visit, context) == GPULAP_OK;
+    poll.can_read = visit_begin(&poll.visit, context) == GPULAP_OK;
     if (!poll.can_read)
         poll.failure = *gpulap_last_error();
     bool had_ended = context_has_ended(context);
@@ -219,7 +227,7 @@ gpulap_status gpulap_queue_poll(gpulap_queue *queue, gpulap_result *results, siz
         drain_lanes(&poll);
     }
     if (poll.can_read)
-        gpulap__visit_end(&poll.visit);
+        visit_end(&poll.visit);
     bool is_over = is_ours && end_poll(&poll, had_ended);
 
     *count = poll.count;

@@ -30,6 +30,8 @@ struct mark {
     } origin;
     bool is_placed;
     bool is_crowded;
+    /* An executable has its event. Destroyed then, it could be recorded as another's. */
+    bool is_lent;
 };
 
 enum __attribute__((packed)) span_state {

@@ -15,7 +15,8 @@ static void release(struct member *member, struct visit *visit)
 {
     gpulap_queue *queue = (gpulap_queue *)member;
     for (uint32_t i = 0; i < queue->pool.marks_touched; i++)
-        gpulap__event_destroy(visit, &queue->pool.marks[i].event);
+        if (!queue->pool.marks[i].is_lent)
+            gpulap__event_destroy(visit, &queue->pool.marks[i].event);
     if (queue->timeline)
         gpulap__timeline_release(queue->timeline, visit);
 }
@@ -59,7 +60,6 @@ static gpulap_status set_up(gpulap_queue *queue, gpulap_context *context,
         .one_in = 1,
         .plans = gpulap__plans_new(seed),
         .alarm = -1,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
         .pool = {.spans = calloc(capacity, sizeof(struct span)),
                  .marks = calloc(capacity, 2 * sizeof(struct mark)),
                  .capacity = capacity,
@@ -77,12 +77,12 @@ static gpulap_status set_up(gpulap_queue *queue, gpulap_context *context,
     TRY(gpulap__alarm_open(&queue->alarm));
 
     struct visit visit;
-    TRY(gpulap__visit_begin(&visit, context));
+    TRY(visit_begin(&visit, context));
     gpulap__member_add(&queue->member, context);
     gpulap_status status = options->flags & GPULAP_QUEUE_TIMELINE
                                ? gpulap__timeline_create(&visit, &queue->timeline)
                                : GPULAP_OK;
-    gpulap__visit_end(&visit);
+    visit_end(&visit);
     return status;
 }
 

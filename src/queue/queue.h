@@ -2,8 +2,8 @@
  * moves the inbox to its own lanes, reads what has finished and gives it back to the pool. */
 #pragma once
 
-#include "context.h"
 #include "queue/lanes.h"
+#include "visit.h"
 
 struct gpulap_queue {
     struct member member;
@@ -15,7 +15,7 @@ struct gpulap_queue {
     struct plans *plans;
     int alarm;
 
-    pthread_mutex_t lock; /* Never held across a driver call. Guards from here to the lanes. */
+    struct quick_lock lock; /* Never held across a driver call. Guards from here to the lanes. */
     struct pool pool;
     struct fifo inbox;
     gpulap_queue_counters counters;
@@ -24,7 +24,10 @@ struct gpulap_queue {
     unsigned waiters, sleepers;
     bool is_watched, is_interrupted, is_polling;
 
-    struct lanes lanes; /* Belongs to the thread that set `is_polling`. */
+    /* These two belong to the thread that set `is_polling`. */
+    struct lanes lanes;
+    int64_t next_fault_check_ns;
+
     struct labels labels;
 };
 
@@ -32,12 +35,12 @@ void gpulap__queue_unreference(gpulap_queue *queue);
 
 static inline void queue_lock(gpulap_queue *queue)
 {
-    pthread_mutex_lock(&queue->lock);
+    quick_lock(&queue->lock);
 }
 
 static inline void queue_unlock(gpulap_queue *queue)
 {
-    pthread_mutex_unlock(&queue->lock);
+    quick_unlock(&queue->lock);
 }
 
 static inline gpulap_status queue_check(const gpulap_queue *queue)
@@ -63,10 +66,16 @@ static inline void span_note_failure(struct span *span)
     span->cu_result = error->cu_result;
 }
 
-/* With the lock held, and with `latest_at_end` set. */
-static inline void queue_submit(gpulap_queue *queue, struct span *span, uint64_t replay)
+/* From here on the span is the poller's. */
+static inline void span_set_ended(struct span *span, uint64_t replay)
 {
     span->replay = replay;
-    atomic_store_explicit(&span->state, SPAN_ENDED, memory_order_relaxed);
+    atomic_store_explicit(&span->state, SPAN_ENDED, memory_order_release);
+}
+
+/* With the lock held. */
+static inline void queue_submit(gpulap_queue *queue, struct span *span, uint64_t replay)
+{
+    span_set_ended(span, replay);
     fifo_push(&queue->inbox, &span->entry);
 }

@@ -8,7 +8,8 @@
 gpulap_status gpulap__span_refuse(gpulap_queue *queue, size_t count)
 {
     queue->counters.dropped += count;
-    gpulap__wake_if_filling(queue);
+    if (queue->timeline)
+        gpulap__wake_if_filling(queue);
     return fail(GPULAP_QUEUE_FULL);
 }
 
@@ -93,53 +94,84 @@ static gpulap_status fail_stale(const gpulap_queue *queue)
     return fail_because(GPULAP_INVALID_HANDLE, GPULAP_CAUSE_STALE_SPAN);
 }
 
-static gpulap_status record_stop(gpulap_queue *queue, struct span *span, int64_t now)
+/* A span that is being ended, and what is left to do once its mark is recorded. */
+struct closing {
+    struct span *span;
+    struct span *next; /* The lap that follows, if there was room. */
+    bool must_wake;
+};
+
+/* The span goes to the inbox now, and the poller holds back at it while it is busy. That spares
+ * most spans a second turn of the lock. */
+static struct closing claim(gpulap_queue *queue, gpulap_span handle, struct label *next_label,
+                            int64_t now)
 {
-    struct visit visit;
-    TRY(gpulap__visit_begin(&visit, queue->member.context));
-    gpulap_status status = stream_confirm(&visit, span->stream, span->entry.stream_id);
-    if (status == GPULAP_OK)
-        status = record(&visit, span->stop, span->stream, now);
-    if (status == GPULAP_OK && queue->timeline)
-        gpulap__timeline_refresh(queue->timeline, &visit, now);
-    gpulap__visit_end(&visit);
-    return status;
+    queue_lock(queue);
+    struct span *span = pool_find_open(&queue->pool, handle);
+    struct closing closing = {.span = span};
+    if (span) {
+        atomic_store_explicit(&span->state, SPAN_BUSY, memory_order_relaxed);
+        span->latest_at_end = queue->pool.latest;
+        fifo_push(&queue->inbox, &span->entry);
+        if (next_label && pool_has_room(&queue->pool, 1, 1))
+            closing.next =
+                accept(queue, mark_share(span->stop), next_label, max_ns(now, span->enqueued_ns));
+        else if (next_label)
+            queue->counters.dropped++;
+        closing.must_wake = wake_may_be_needed(queue, span);
+    }
+    queue_unlock(queue);
+    return closing;
+}
+
+static gpulap_status record_stop(gpulap_queue *queue, struct visit *visit, struct span *span,
+                                 int64_t now)
+{
+    TRY(stream_confirm(visit, span->stream, span->entry.stream_id));
+    TRY(record(visit, span->stop, span->stream, now));
+    if (queue->timeline)
+        gpulap__timeline_refresh(queue->timeline, visit, now);
+    return GPULAP_OK;
+}
+
+/* Setting the alarm takes microseconds, so it comes after the record and not inside the span. */
+static void finish(gpulap_queue *queue, struct closing closing, gpulap_status status)
+{
+    if (status != GPULAP_OK)
+        span_note_failure(closing.span);
+    if (status != GPULAP_OK || closing.must_wake) {
+        queue_lock(queue);
+        if (status != GPULAP_OK && closing.next)
+            withdraw(queue, closing.next);
+        gpulap__wake_for(queue, closing.span);
+        queue_unlock(queue);
+    }
+    span_set_ended(closing.span, 0);
 }
 
 gpulap_status gpulap__span_close(gpulap_queue *queue, gpulap_span *handle, struct label *next_label)
 {
-    int64_t now = next_label || queue->timeline ? gpulap_now_ns() : 0;
-    struct span *next = NULL;
-    queue_lock(queue);
-    struct span *span = pool_find_open(&queue->pool, *handle);
-    if (span) {
-        atomic_store_explicit(&span->state, SPAN_BUSY, memory_order_relaxed);
-        span->latest_at_end = queue->pool.latest;
-        if (next_label && pool_has_room(&queue->pool, 1, 1))
-            next = accept(queue, mark_share(span->stop), next_label, now);
+    /* Only the timeline needs this exact: a lap's forecast goes by the end of the one before. */
+    int64_t now = queue->timeline ? gpulap_now_ns() : next_label ? gpulap__coarse_now_ns() : 0;
+    struct visit visit;
+    gpulap_status status = visit_begin(&visit, queue->member.context);
+    struct closing closing = claim(queue, *handle, next_label, now);
+    struct span *span = closing.span;
+    if (status == GPULAP_OK) {
+        if (span)
+            status = record_stop(queue, &visit, span, now);
+        visit_end(&visit);
     }
-    queue_unlock(queue);
     *handle = SPAN_SKIPPED;
     if (!span)
         return fail_stale(queue);
 
-    gpulap_status status = record_stop(queue, span, now);
-
-    queue_lock(queue);
-    if (status != GPULAP_OK) {
-        span_note_failure(span);
-        if (next)
-            withdraw(queue, next);
-    } else if (next) {
-        *handle = hand_out(next, span->stream, span->entry.stream_id, span->tag);
-    } else if (next_label) {
-        *handle = SPAN_REFUSED;
-        status = gpulap__span_refuse(queue, 1);
-    }
-    queue_submit(queue, span, 0);
-    gpulap__wake_for(queue, span);
-    queue_unlock(queue);
-    return status;
+    if (status == GPULAP_OK && next_label)
+        *handle = closing.next
+                      ? hand_out(closing.next, span->stream, span->entry.stream_id, span->tag)
+                      : SPAN_REFUSED;
+    finish(queue, closing, status);
+    return *handle == SPAN_REFUSED ? fail(GPULAP_QUEUE_FULL) : status;
 }
 
 gpulap_status gpulap__span_cancel(gpulap_queue *queue, gpulap_span handle)

@@ -19,8 +19,12 @@ enum {
 };
 
 /* From an event's timestamp until the host can see it: usually, and at worst. */
-#define USUAL_LAG 1500
+#define USUAL_LAG 2000
 #define WORST_LAG (10 * MICROSECOND)
+
+/* While other streams are busy, a mark's timestamp trails the work before it by a few microseconds.
+ * Users take the one for the other, so the bounds cover that too. */
+#define MARK_LAG (5 * MICROSECOND)
 
 /* The error bounds assume no more than this between the two oscillators; an H100 showed 21e-6. */
 #define WORST_DRIFT 100e-6
@@ -52,6 +56,11 @@ struct timeline {
     pthread_mutex_t lock; /* Never held across a driver call. */
     _Atomic uint64_t count;
     struct anchor anchors[ANCHORS];
+
+    /* The poller's own. */
+    struct anchor nearest; /* To the last mark placed, and so most likely to the next. */
+    uint64_t nearest_number;
+    int64_t steering_ns; /* As of this poll; GPULAP_NO_TIME until it is needed. */
 };
 
 static int64_t width(struct instant instant)
@@ -64,10 +73,10 @@ static struct instant between(int64_t low_ns, int64_t high_ns)
     return (struct instant){low_ns + (high_ns - low_ns) / 2, low_ns, high_ns};
 }
 
-static struct instant project(const struct anchor *anchor, int64_t gap_ns)
+static struct instant project(const struct anchor *anchor, int64_t gap_ns, int64_t steering_ns)
 {
-    int64_t doubt = llrint(fabs((double)gap_ns) * WORST_DRIFT) +
-                    llabs(gpulap__clock_steering_ns() - anchor->steering_ns);
+    int64_t doubt =
+        llrint(fabs((double)gap_ns) * WORST_DRIFT) + llabs(steering_ns - anchor->steering_ns);
     return (struct instant){anchor->at.ns + gap_ns + llrint((double)gap_ns * anchor->drift),
                             anchor->at.low_ns + gap_ns - doubt,
                             anchor->at.high_ns + gap_ns + doubt};
@@ -111,7 +120,7 @@ static void keep_anchor(struct timeline *timeline, struct visit *visit, int64_t 
         const struct anchor *last = &timeline->anchors[(count - 1) % ANCHORS];
         anchor.drift = last->drift;
         if (gpulap__event_interval(visit, last->event, anchor.event, &gap_ns) == GPULAP_OK)
-            anchor.at = narrow(project(last, gap_ns), seen);
+            anchor.at = narrow(project(last, gap_ns, anchor.steering_ns), seen);
     }
     if (width(seen) <= TIGHT_BRACKET)
         anchor.at.ns = clamp_ns(seen_ns - USUAL_LAG, anchor.at.low_ns, anchor.at.high_ns);
@@ -189,61 +198,70 @@ int64_t gpulap__timeline_refresh(struct timeline *timeline, struct visit *visit,
 
 void gpulap__timeline_watch(struct timeline *timeline, struct visit *visit)
 {
+    timeline->steering_ns = GPULAP_NO_TIME;
     if (timeline->is_in_flight)
         tend(timeline, visit, false);
 }
 
-/* Gives the anchor's number. There is at least one. */
-static uint64_t find_nearest(struct timeline *timeline, int64_t ns, struct anchor *anchor)
+/* Tells whether that is another anchor than before. There is at least one. */
+static bool choose_nearest(struct timeline *timeline, int64_t ns)
 {
     const struct anchor *ring = timeline->anchors;
     pthread_mutex_lock(&timeline->lock);
     uint64_t high = timeline->count - 1;
     uint64_t low = high < ANCHORS - 2 ? 0 : high - (ANCHORS - 2); /* The oldest is next to go. */
-    while (low < high && ring[high % ANCHORS].at.ns > ns) {
+    while (low < high) {
         uint64_t middle = low + (high - low) / 2;
-        int64_t watershed =
-            between(ring[middle % ANCHORS].at.ns, ring[(middle + 1) % ANCHORS].at.ns).ns;
-        if (ns <= watershed)
+        if (ns <= between(ring[middle % ANCHORS].at.ns, ring[(middle + 1) % ANCHORS].at.ns).ns)
             high = middle;
         else
             low = middle + 1;
     }
-    *anchor = ring[high % ANCHORS];
+    bool is_other = !timeline->nearest.event || timeline->nearest_number != high;
+    timeline->nearest = ring[high % ANCHORS];
+    timeline->nearest_number = high;
     pthread_mutex_unlock(&timeline->lock);
-    return high;
+    return is_other;
 }
 
-static gpulap_status locate(struct timeline *timeline, struct visit *visit, CUevent event,
-                            int64_t guess_ns, struct instant *at)
+/* GPULAP_NOT_READY until the mark is done. */
+static gpulap_status locate(struct timeline *timeline, struct visit *visit, const struct mark *mark,
+                            int64_t polled_ns, struct instant *at)
 {
-    const struct instant seen = *at;
-    uint64_t used = UINT64_MAX;
-    /* The first reading shows where the mark is, and so whether another anchor is nearer. */
-    for (int reading = 0; reading < 2 && timeline->count > 0; reading++) {
-        struct anchor anchor;
-        uint64_t number = find_nearest(timeline, guess_ns, &anchor);
-        if (number == used)
-            break;
-        int64_t gap_ns = 0;
-        gpulap_status status = gpulap__event_elapsed(visit, anchor.event, event, &gap_ns);
-        if (timeline->count >= number + ANCHORS)
-            continue; /* Its event has been recorded anew under us. */
-        TRY(status);
-        *at = narrow(project(&anchor, gap_ns), seen);
-        if (llabs(gap_ns) < ANCHOR_SPACING)
-            break;
-        guess_ns = at->ns;
-        used = number;
+    int64_t gap_ns = 0;
+    if (timeline->count == 0) {
+        TRY(gpulap__event_elapsed(visit, mark->event, mark->event, &gap_ns));
+        *at = between(mark->time_ns, gpulap_now_ns());
+        return GPULAP_OK;
     }
+    if (timeline->steering_ns == GPULAP_NO_TIME)
+        timeline->steering_ns = gpulap__clock_steering_ns();
+    if (!timeline->nearest.event)
+        choose_nearest(timeline, mark->time_ns);
+
+    /* The first reading shows where the mark is, and so whether another anchor is nearer. */
+    for (bool may_move = true;; may_move = false) {
+        gpulap_status status =
+            gpulap__event_elapsed(visit, timeline->nearest.event, mark->event, &gap_ns);
+        if (timeline->count >= timeline->nearest_number + ANCHORS) {
+            choose_nearest(timeline, mark->time_ns); /* Its event has been recorded anew. */
+            continue;
+        }
+        TRY(status);
+        *at = project(&timeline->nearest, gap_ns, timeline->steering_ns);
+        if (!may_move || llabs(gap_ns) < ANCHOR_SPACING || !choose_nearest(timeline, at->ns))
+            break;
+    }
+    bool is_well_inside = at->high_ns < polled_ns && at->high_ns >= mark->time_ns;
+    *at = narrow(*at, between(mark->time_ns, is_well_inside ? polled_ns : gpulap_now_ns()));
     return GPULAP_OK;
 }
 
 gpulap_status gpulap__timeline_place(struct timeline *timeline, struct visit *visit,
-                                     struct lane *lane, struct mark *mark)
+                                     struct lane *lane, struct mark *mark, int64_t polled_ns)
 {
-    struct instant at = between(mark->time_ns, gpulap_now_ns());
-    TRY(locate(timeline, visit, mark->event, max_ns(mark->time_ns, lane->latest_ns), &at));
+    struct instant at;
+    TRY(locate(timeline, visit, mark, polled_ns, &at));
 
     /* Anchors disagree a little, which must not reorder a stream. Branches have no order. */
     if (mark->origin != IN_REPLAY)
@@ -254,7 +272,7 @@ gpulap_status gpulap__timeline_place(struct timeline *timeline, struct visit *vi
     lane->latest_ns = max_ns(lane->latest_ns, ns);
 
     mark->time_ns = ns;
-    mark->error_ns = max_ns(ns - at.low_ns, at.high_ns - ns);
+    mark->error_ns = max_ns(ns - at.low_ns + MARK_LAG, at.high_ns - ns);
     mark->is_placed = true;
     return GPULAP_OK;
 }

@@ -12,8 +12,8 @@ void gpulap__timeline_release(struct timeline *timeline, struct visit *visit);
  * error bounds merely widen, so a failure is not reported. */
 int64_t gpulap__timeline_refresh(struct timeline *timeline, struct visit *visit, int64_t now);
 
-/* For the poller: looks at an anchor that is still waiting behind other streams. */
+/* Opens a poll: looks at an anchor that is still waiting behind other streams. */
 void gpulap__timeline_watch(struct timeline *timeline, struct visit *visit);
-/* For the poller. The mark is done, and comes after those already placed on its lane. */
+/* For the poller. The mark comes after those already placed on its lane, and may not be ready. */
 gpulap_status gpulap__timeline_place(struct timeline *timeline, struct visit *visit,
-                                     struct lane *lane, struct mark *mark);
+                                     struct lane *lane, struct mark *mark, int64_t polled_ns);

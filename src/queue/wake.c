@@ -2,7 +2,7 @@
 
 /* A wake-up costs about 7 us of CPU. The step between them is finest where the end is known best,
  * and grows by a share of the time by which the span is overdue. */
-#define FINEST_STEP (20 * MICROSECOND)
+#define FINEST_STEP (15 * MICROSECOND)
 #define COARSE_STEP (110 * MICROSECOND)
 #define OVERDUE_SHARE 16
 #define LEARNING_SHARE 4
@@ -52,11 +52,6 @@ static int64_t load(const _Atomic int64_t *ns)
     return atomic_load_explicit(ns, memory_order_relaxed);
 }
 
-static int64_t shortest_likely_ns(const struct label *label)
-{
-    return max_ns(load(&label->usual_ns) - 2 * load(&label->scatter_ns), 0);
-}
-
 void gpulap__wake_if_filling(gpulap_queue *queue)
 {
     const struct pool *pool = &queue->pool;
@@ -66,10 +61,8 @@ void gpulap__wake_if_filling(gpulap_queue *queue)
 
 void gpulap__wake_for(gpulap_queue *queue, const struct span *span)
 {
-    int64_t likely_end = span->enqueued_ns + shortest_likely_ns(span->label);
-    /* The test spares most spans a look at the clock. */
-    if (max_ns(likely_end, span->enqueued_ns + queue->shortest_sleep_ns) < queue->due_ns)
-        wake_by(queue, within_bounds(queue, likely_end, gpulap_now_ns()));
+    int64_t likely_end = span->enqueued_ns + label_shortest_likely_ns(span->label);
+    wake_by(queue, within_bounds(queue, likely_end, gpulap_now_ns()));
     if (queue->longest_sleep_ns > DEFAULT_DELAY)
         gpulap__wake_if_filling(queue);
 }
@@ -107,7 +100,7 @@ int64_t gpulap__wake_forecast(const gpulap_queue *queue, struct lane *lane, int6
         return GPULAP_FOREVER;
 
     const struct span *span = (const struct span *)entry;
-    int64_t likely_end = earliest_start(lane, span) + shortest_likely_ns(span->label);
+    int64_t likely_end = earliest_start(lane, span) + label_shortest_likely_ns(span->label);
     if (likely_end > now)
         return within_bounds(queue, likely_end, now);
     int64_t overdue = now - max_ns(likely_end, lane->last_end_ns);

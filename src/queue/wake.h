@@ -15,6 +15,14 @@ void gpulap__wake_for(gpulap_queue *queue, const struct span *span);
 /* Brings it forward if the pool is running low, as it can with no result due. */
 void gpulap__wake_if_filling(gpulap_queue *queue);
 
+/* With the lock held: false if gpulap__wake_for would surely do nothing, as it mostly would. */
+static inline bool wake_may_be_needed(const gpulap_queue *queue, const struct span *span)
+{
+    int64_t soonest_ns = max_ns(label_shortest_likely_ns(span->label), queue->shortest_sleep_ns);
+    return span->enqueued_ns + min_ns(soonest_ns, queue->longest_sleep_ns) < queue->due_ns ||
+           queue->longest_sleep_ns > DEFAULT_DELAY;
+}
+
 /* These two are for the poller. */
 void gpulap__wake_learn(struct lane *lane, const struct span *span, int64_t duration_ns);
 /* When to look again at a lane whose first entry was still pending at `now`. */

@@ -76,6 +76,25 @@ gpulap_status gpulap__names_adopt(struct names *names, const char *text, struct 
     return GPULAP_OK;
 }
 
+static void forget_hints(struct names *names)
+{
+    free(names->hints);
+    names->hints = NULL;
+    names->hint_count = 0;
+}
+
+/* Without memory for hints, lookups are only slower. */
+static void remember(struct names *names, gpulap_label hint, struct name *name)
+{
+    if (hint >= names->hint_count && hint <= GPULAP_MAX_LABELS) {
+        forget_hints(names);
+        names->hints = calloc(2 * hint + 1, sizeof(struct name *));
+        names->hint_count = names->hints ? 2 * hint + 1 : 0;
+    }
+    if (hint < names->hint_count)
+        names->hints[hint] = name;
+}
+
 gpulap_status gpulap__names_intern(struct names *names, const char *text, gpulap_label hint,
                                    const struct name **name)
 {
@@ -89,13 +108,14 @@ gpulap_status gpulap__names_intern(struct names *names, const char *text, gpulap
         free(mended);
         TRY(status);
     }
-    *name = names->hints[hint % NAME_HINTS] = found;
+    remember(names, hint, found);
+    *name = found;
     return GPULAP_OK;
 }
 
 void gpulap__names_truncate(struct names *names, uint32_t count)
 {
-    memset(names->hints, 0, sizeof names->hints);
+    forget_hints(names);
     while (names->count > count) {
         struct name *name = names->items[--names->count];
         tdelete(name->text, &names->by_text, compare_texts);

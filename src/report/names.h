@@ -5,10 +5,6 @@
 
 #include <stdio.h>
 
-enum {
-    NAME_HINTS = 1024
-};
-
 struct name {
     uint32_t index;
     uint32_t length;
@@ -20,7 +16,8 @@ struct names {
     uint32_t count;
     void *by_text;
     /* A guess by label number. Queues number their labels alike, so the text has the last word. */
-    struct name *hints[NAME_HINTS];
+    struct name **hints;
+    uint32_t hint_count;
 };
 
 /* A new name's index is the old count. */
@@ -34,7 +31,7 @@ void gpulap__names_truncate(struct names *names, uint32_t count);
 static inline gpulap_status names_find(struct names *names, const char *text, gpulap_label hint,
                                        const struct name **name)
 {
-    *name = names->hints[hint % NAME_HINTS];
+    *name = hint < names->hint_count ? names->hints[hint] : NULL;
     if (*name && text && strcmp((*name)->text, text) == 0)
         return GPULAP_OK;
     return gpulap__names_intern(names, text, hint, name);

@@ -88,6 +88,7 @@ TEST(a_restart_forgets_the_old_stop)
 
 TEST(an_interval_left_pending_does_not_reach_into_the_next)
 {
+    NOT_INSTRUMENTED();
     CUstream other = gpu_new_stream();
     gate held = gate_close(other);
     time_spin(other, 0);

@@ -209,7 +209,8 @@ static void fail_each_step(gpulap_status (*feature)(void), gpulap_status expecte
         assert_null(gpu_current_context());
         assert_int_equal(gpu_capture_mode(), CU_STREAM_CAPTURE_MODE_GLOBAL);
         long left = simcuda_live_objects() - objects;
-        assert_between(left, 0, feature == use_a_graph);
+        /* A graph's scratch event, and its three marks' if they could not be taken back. */
+        assert_between(left, 0, feature == use_a_graph ? 4 : 0);
         objects_left_to_context += left;
     }
     CU(cuCtxSetCurrent(primary));

@@ -70,6 +70,7 @@ TEST(a_capture_on_the_per_thread_stream_works)
 
 TEST(readings_that_cannot_be_trusted_are_flagged)
 {
+    NOT_INSTRUMENTED();
     gpu_begin_capture(stream);
     for (uint64_t i = 0; i < 4; i++)
         span_of_spin(stream, i, UNIT);

@@ -160,6 +160,7 @@ TEST(a_destroyed_source_graph_is_a_typed_error)
     size_t count;
     assert_ok(gpulap_queue_poll(queue, results, 8, &count));
     assert_true(count == 1 && results[0].tag == 7);
+    objects_left_to_context += 3;
     gate_open(held);
 }
 
@@ -210,6 +211,7 @@ TEST(a_detach_in_mid_launch_is_a_typed_error)
     CU(cuGraphLaunch(executable, stream));
     assert_status(gpulap_graph_after_launch(graph), GPULAP_DETACHED);
     assert_status(gpulap_graph_launch(graph, stream), GPULAP_DETACHED);
+    objects_left_to_context += 3;
 }
 
 TEST(a_replay_into_a_capture_is_refused_unharmed)

@@ -19,7 +19,7 @@ TEST(the_interval_is_at_the_binomial_ranks)
         size_t count = expected[i].count;
         for (size_t j = 0; j < count; j++)
             samples[j] = (int64_t)(count - j);
-        struct median median = gpulap__median(samples, count, sorted);
+        struct estimate median = gpulap__median(samples, count, sorted);
         assert_int_equal(median.low_ns, expected[i].low);
         assert_int_equal(median.high_ns, expected[i].high);
     }
@@ -38,6 +38,14 @@ TEST(the_spread_matches_numpy)
     assert_int_equal(gpulap__median(values, COUNT_OF(values), sorted).ns, 1048);
 }
 
+TEST(the_trimmed_mean_matches_scipy)
+{
+    const int64_t values[] = {1200, 980, 1010, 5400, 1000, 1130, 990, 1075, 1020, 1600};
+    struct estimate mean = gpulap__trimmed_mean(values, COUNT_OF(values), sorted);
+    assert_int_equal(mean.ns, 1128);
+    assert_int_equal(mean.high_ns - mean.ns, 190); /* Twice scipy.stats.mstats.trimmed_stde. */
+}
+
 /* Skewed, as timings are. */
 #define TRUE_MEDIAN (100000 + 6931)
 static int64_t draw(void)
@@ -54,7 +62,7 @@ TEST(the_interval_covers_the_truth_95_times_in_100)
         for (int trial = 0; trial < 4000; trial++) {
             for (size_t j = 0; j < counts[i]; j++)
                 samples[j] = draw();
-            struct median median = gpulap__median(samples, counts[i], sorted);
+            struct estimate median = gpulap__median(samples, counts[i], sorted);
             covered += median.low_ns <= TRUE_MEDIAN && TRUE_MEDIAN <= median.high_ns;
         }
         assert_between(covered, 3760, 3940); /* 3800, less 3 standard errors; and not vacuous. */
@@ -131,6 +139,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest cases[] = {
         PLAIN_CASE(the_interval_is_at_the_binomial_ranks),
         PLAIN_CASE(the_spread_matches_numpy),
+        PLAIN_CASE(the_trimmed_mean_matches_scipy),
         PLAIN_CASE(the_interval_covers_the_truth_95_times_in_100),
         PLAIN_CASE(stopping_early_keeps_the_coverage_and_sees_no_false_drift),
         PLAIN_CASE(a_trend_and_a_wide_interval_are_flagged),

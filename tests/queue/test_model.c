@@ -156,6 +156,7 @@ static void step(void)
 
 TEST(random_operations_match_the_model)
 {
+    NOT_INSTRUMENTED();
     for (uint64_t seed = 1; seed <= 3; seed++) {
         model = (struct model){.random = seed};
         open_queue((gpulap_queue_options){.capacity = CAPACITY});

@@ -26,7 +26,7 @@ TEST(a_result_says_all_about_its_span)
     assert_true(result.tag == UINT64_MAX);
     assert_int_equal(result.stream_id, gpu_stream_id(stream));
     assert_between(result.duration_ns, 999 * MICROSECOND, gpulap_now_ns() - before);
-    assert_between(result.enqueued_ns, before, gpulap_now_ns());
+    assert_true(result.enqueued_ns == GPULAP_NO_TIME);
     assert_true(result.began_ns == GPULAP_NO_TIME && result.replay == 0 && result.flags == 0);
     assert_nothing_ready();
 }
@@ -123,6 +123,7 @@ TEST(a_stale_handle_is_never_anothers_span)
 
 TEST(a_cancelled_spans_pending_event_can_serve_another_stream)
 {
+    NOT_INSTRUMENTED();
     open_queue((gpulap_queue_options){.capacity = 1});
     CUstream other = gpu_new_stream();
     gate held = gate_close(other);

@@ -50,10 +50,8 @@ struct stamp *sim_restamp(CUevent event)
     return event->stamp;
 }
 
-void sim_drop_event(CUevent event)
+static void free_event(CUevent event)
 {
-    if (!event || --event->references > 0)
-        return;
     forget_stamp(event);
     if (event->shared) {
         munmap((void *)event->shared, sizeof *event->shared);
@@ -77,7 +75,6 @@ static CUresult create(CUevent *event, unsigned flags, int shared_fd)
                                 .context = context,
                                 .context_id = context->id,
                                 .flags = flags,
-                                .references = 1,
                                 .shared_fd = shared_fd};
     if (events)
         events->link = &made->next;
@@ -107,7 +104,7 @@ CUresult cuEventDestroy(CUevent event)
     touch(event);
     event->context->objects--;
     sim_event_writes++;
-    sim_drop_event(event);
+    free_event(event);
     return sim_fault();
 }
 

@@ -1,4 +1,5 @@
-/* Graphs and their executables. A node's dependencies always come before it. */
+/* Graphs and their executables. A node's dependencies always come before it. Neither keeps its
+ * events alive. */
 #include "sim.h"
 
 struct CUgraph_st {
@@ -199,7 +200,7 @@ CUresult cuGraphAddEventRecordNode(CUgraphNode *node, CUgraph graph,
 {
     ENTER();
     *node = sim_add_node(graph, CU_GRAPH_NODE_TYPE_EVENT_RECORD, dependencies, count);
-    (*node)->event = event; /* With no reference, unlike an executable. */
+    (*node)->event = event;
     return CUDA_SUCCESS;
 }
 
@@ -281,19 +282,11 @@ CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode *nodes, CUgrap
 }
 #endif
 
-static void hold_event(struct step *step, CUevent event)
-{
-    if (event)
-        event->references++;
-    sim_drop_event(step->event);
-    step->event = event;
-}
-
 static void load(CUgraphExec executable, CUgraph graph)
 {
     executable->duration_ns = schedule(graph, executable->steps);
     for (size_t i = 0; i < executable->count; i++)
-        hold_event(&executable->steps[i], graph->nodes.items[i]->event);
+        executable->steps[i].event = graph->nodes.items[i]->event;
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
@@ -329,15 +322,13 @@ CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec executable, CUgraphNode 
     if (executable->source->serial != executable->source_serial ||
         node->graph != executable->source || node->index >= executable->count)
         return CUDA_ERROR_INVALID_VALUE;
-    hold_event(&executable->steps[node->index], event);
+    executable->steps[node->index].event = event;
     return CUDA_SUCCESS;
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec executable)
 {
     ENTER_TO_UNDO();
-    for (size_t i = 0; i < executable->count; i++)
-        hold_event(&executable->steps[i], NULL);
     executable->context->objects--;
     free(executable);
     return CUDA_SUCCESS;

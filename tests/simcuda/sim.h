@@ -96,7 +96,6 @@ struct CUevent_st {
     CUcontext context;
     unsigned long long context_id;
     unsigned flags;
-    int references;
     struct stamp *stamp;
     struct capture *capture; /* If last recorded in one. */
     struct node_set frontier;
@@ -151,7 +150,6 @@ CUresult sim_work(CUstream stream, CUgraphNodeType type, CUfunction function, st
 
 /* event.c */
 void sim_drop_stamp(struct stamp *stamp);
-void sim_drop_event(CUevent event);
 struct stamp *sim_restamp(CUevent event);
 CUresult sim_elapsed_v1(float *ms, CUevent from, CUevent to);
 CUresult sim_elapsed_v2(float *ms, CUevent from, CUevent to);

@@ -2,6 +2,7 @@
 
 #include "kernels.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -153,6 +154,20 @@ gate gate_close(CUstream stream)
 void gate_open(gate closed)
 {
     closed->opened++;
+}
+
+void open_all_gates(void)
+{
+    for (size_t i = 0; i < GATES; i++)
+        gate_open(&gates[i]);
+}
+
+bool any_gate_ran_out(void)
+{
+    bool ran_out = false;
+    for (size_t i = 0; i < GATES; i++)
+        ran_out |= atomic_exchange(&gates[i].timed_out, 0) != 0;
+    return ran_out;
 }
 
 void gpu_begin_capture(CUstream stream)

@@ -39,6 +39,9 @@ void gpu_fault(CUstream stream);
 typedef struct gate_words *gate;
 gate gate_close(CUstream stream);
 void gate_open(gate closed);
+/* After a failed test. */
+void open_all_gates(void);
+bool any_gate_ran_out(void);
 
 void gpu_begin_capture(CUstream stream);
 CUgraph gpu_end_capture(CUstream stream);

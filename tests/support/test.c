@@ -43,8 +43,10 @@ int test_tear_down(void **state)
         return 0;
     assert_ptr_equal(gpu_current_context(), primary);
     assert_int_equal(gpu_capture_mode(), CU_STREAM_CAPTURE_MODE_GLOBAL);
+    open_all_gates();
     CU(cuCtxSynchronize());
     CU(cuStreamDestroy(stream));
+    assert_false(any_gate_ran_out());
     if (gpu_is_simulated())
         assert_between(simcuda_live_objects() - objects_before, 0, objects_left_to_context);
     objects_left_to_context = 0;

@@ -42,6 +42,14 @@ extern long objects_left_to_context;
             skip();                                                                                \
     } while (0)
 
+/* compute-sanitizer runs kernels one at a time, and lengthens each by some microseconds. */
+#define IS_INSTRUMENTED (getenv("GPULAP_TEST_INSTRUMENTED") != NULL)
+#define NOT_INSTRUMENTED()                                                                         \
+    do {                                                                                           \
+        if (IS_INSTRUMENTED)                                                                       \
+            skip();                                                                                \
+    } while (0)
+
 #define assert_status(call, status)                                                                \
     assert_string_equal(gpulap_status_name(call), gpulap_status_name(status))
 #define assert_ok(call) assert_status(call, GPULAP_OK)

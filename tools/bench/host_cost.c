@@ -162,6 +162,7 @@ enum {
 
 static gpulap_queue *shared_queue;
 static CUcontext shared_context;
+static CUevent thread_events[THREADS][2 * THREAD_BATCH];
 
 static void *create_per_span(void *own_stream)
 {
@@ -177,6 +178,40 @@ static void *create_per_span(void *own_stream)
             cuEventDestroy(made[i + 1]);
         }
     }
+    return NULL;
+}
+
+static void time_own_events(CUstream own_stream, bool recreates)
+{
+    size_t thread = 0;
+    while (streams[thread] != own_stream)
+        thread++;
+    CUevent *own = thread_events[thread];
+    CU(cuCtxSetCurrent(shared_context));
+    for (int batch = 0; batch < THREAD_BATCHES; batch++) {
+        for (size_t i = 0; recreates && i < COUNT_OF(*thread_events); i++) {
+            cuEventDestroy(own[i]);
+            own[i] = gpu_new_event(0);
+        }
+        for (size_t i = 0; i < COUNT_OF(*thread_events); i++)
+            cuEventRecord(own[i], own_stream);
+        CU(cuStreamSynchronize(own_stream));
+        for (size_t i = 0; i < COUNT_OF(*thread_events); i += 2)
+            elapsed_ns(own[i], own[i + 1]);
+    }
+}
+
+/* What the driver allows at best: its records take turns, whoever calls them. */
+static void *reuse_events(void *own_stream)
+{
+    time_own_events(own_stream, false);
+    return NULL;
+}
+
+/* As many events as create_per_span makes, but all ahead of the records, which contends more. */
+static void *create_per_batch(void *own_stream)
+{
+    time_own_events(own_stream, true);
     return NULL;
 }
 
@@ -217,12 +252,18 @@ void bench_threads(void)
     gpulap_label label;
     shared_queue = new_queue((gpulap_queue_options){0}, &label);
     shared_context = gpu_current_context();
-    struct series ours = {0}, created = {0};
+    for (size_t i = 0; i < THREADS * COUNT_OF(*thread_events); i++)
+        thread_events[i % THREADS][i / THREADS] = gpu_new_event(0);
+    struct series ours = {0}, created = {0}, reused = {0}, batched = {0};
     for (int round = 0; round < 11; round++) {
         series_add(&created, time_threads(create_per_span));
+        series_add(&batched, time_threads(create_per_batch));
+        series_add(&reused, time_threads(reuse_events));
         series_add(&ours, time_threads(use_shared_queue));
     }
     figure(series_median(&ours), "queue.threads8_ns");
+    figure(series_median(&ours) / series_median(&batched), "queue.threads8_vs_create_per_batch");
+    figure(series_median(&ours) / series_median(&reused), "queue.threads8_vs_floor");
     figure(series_median(&ours) / series_median(&created), "queue.threads8_vs_create_per_span");
     gpulap_queue_destroy(shared_queue);
 }

@@ -59,7 +59,7 @@ def compare_span_costs() -> None:
     device.set_current()
     core_stream = device.create_stream()
     # The option's name differs between releases of cuda.core.
-    timing = EventOptions(**{name: True for name in EventOptions.__annotations__ if "timing" in name})
+    timing = EventOptions(**{name: True for name in EventOptions.__dataclass_fields__ if "timing" in name})
     peers: dict[str, tuple[Callable[[], Any], Callable[[Any, Any], float]]] = {
         "torch": (
             lambda: torch_stream.record_event(torch.cuda.Event(enable_timing=True)),
@@ -87,7 +87,7 @@ def workloads() -> dict[str, Callable[[], object]]:
         function, arguments = module.get_function(name), (y, x, cupy.int32(size))
 
         def launch() -> None:
-            stream = cupy.cuda.ExternalStream(torch.cuda.current_stream().cuda_stream)
+            stream = cupy.cuda.Stream.from_external(torch.cuda.current_stream())
             function((size // 256,), (256,), arguments, stream=stream)
 
         return launch
@@ -120,7 +120,8 @@ def gpulap_ms(context: c_void_p, launch: Callable[[], object]) -> float:
 
 
 def cupti_ns(launch: Callable[[], object]) -> float:
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+    activities = [torch.profiler.ProfilerActivity.CUDA]
+    with torch.profiler.profile(activities=activities, acc_events=True) as profile:
         for _ in range(300):
             launch()
         torch.cuda.synchronize()

@@ -123,9 +123,16 @@ static size_t await(struct loop *loop)
 }
 
 /* The whole process's CPU counts, the driver's threads and the launches too, less the watcher's. */
+static int64_t unwatched_cpu_ns(void)
+{
+    /* First, since reading it brings the watcher's share of the process's clock up to date. */
+    int64_t watchers_ns = watcher_cpu_ns();
+    return cpu_time_ns(CLOCK_PROCESS_CPUTIME_ID) - watchers_ns;
+}
+
 static void take_turn(struct loop *loop, const struct wake_case *c)
 {
-    loop->cpu_ns -= cpu_time_ns(CLOCK_PROCESS_CPUTIME_ID) - watcher_cpu_ns();
+    loop->cpu_ns -= unwatched_cpu_ns();
     loop->wall_ns -= gpulap_now_ns();
     size_t first = launch(loop, c);
     for (size_t launched = 1, done = 0; done < c->spans_per_turn;) {
@@ -136,9 +143,7 @@ static void take_turn(struct loop *loop, const struct wake_case *c)
             series_add(&loop->delays, woke - watcher_sighting(0, first + done++).ns);
     }
     loop->wall_ns += gpulap_now_ns();
-    /* Reading the watcher's clock brings its share of the process's up to date. */
-    int64_t watchers_ns = watcher_cpu_ns();
-    loop->cpu_ns += cpu_time_ns(CLOCK_PROCESS_CPUTIME_ID) - watchers_ns;
+    loop->cpu_ns += unwatched_cpu_ns();
 }
 
 static void run_wake_case(const struct wake_case *c)
