@@ -40,7 +40,7 @@ static inline int64_t deadline_after(int64_t now, int64_t timeout_ns)
 }
 
 /* Makes room for one more item in an array that doubles whenever its count is a power of two. */
-#define GROW(array, count) grow_array(&(array), (count), sizeof *(array))
+#define GROW(array, count) grow_array(&(array), (count), sizeof(__typeof__(*(array))))
 
 static inline gpulap_status grow_array(void *array_address, size_t count, size_t item_size)
 {

@@ -50,7 +50,7 @@ void multiply()
 
 double with_cuda_events(cudaStream_t stream)
 {
-    cudaEvent_t start, stop;
+    cudaEvent_t start = nullptr, stop = nullptr;
     float ms = 0;
     CHECK(cudaEventCreate(&start) || cudaEventCreate(&stop));
     CHECK(cudaEventRecord(start, stream));

@@ -87,16 +87,16 @@ TEST(time_across_streams_is_signed_and_needs_both_ends)
     CUstream other = gpu_new_stream();
     gate held = gate_close(other);
     gpu_spin(other, MILLISECOND);
-    gpulap_event *late = recorded(0, other);
-    gpulap_event *early = recorded(0, stream);
-    assert_ok(gpulap_event_wait(early, PATIENCE));
-    assert_status(gpulap_event_since(early, late, &ns), GPULAP_NOT_READY);
+    gpulap_event *second = recorded(0, other);
+    gpulap_event *first = recorded(0, stream);
+    assert_ok(gpulap_event_wait(first, PATIENCE));
+    assert_status(gpulap_event_since(first, second, &ns), GPULAP_NOT_READY);
     gate_open(held);
-    assert_ok(gpulap_event_wait(late, PATIENCE));
+    assert_ok(gpulap_event_wait(second, PATIENCE));
 
     int64_t backwards;
-    assert_ok(gpulap_event_since(late, early, &ns));
-    assert_ok(gpulap_event_since(early, late, &backwards));
+    assert_ok(gpulap_event_since(second, first, &ns));
+    assert_ok(gpulap_event_since(first, second, &backwards));
     assert_spun(ns, MILLISECOND);
     assert_int_equal(backwards, -ns);
     CU(cuStreamDestroy(other));

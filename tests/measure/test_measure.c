@@ -178,20 +178,17 @@ TEST(blocking_launches_are_flagged)
     assert_ungated();
 }
 
-WORK(fail_in_the_end)
+WORK(fail_after_warming_up)
 {
-    return spin(user, on) || runs == 40;
+    return spin(user, on) || runs == 2;
 }
 
-TEST(a_failing_callback_opens_the_gate)
+TEST(a_callback_that_fails_behind_the_gate_is_a_typed_error)
 {
-    options.precision = 1e-9;
-    spin_ns = 100 * MICROSECOND;
-    options.max_samples = 0;
-    options.set_up = dawdle_and_spin;
-    assert_fails(measure(GPULAP_WORK_KERNELS, fail_in_the_end), GPULAP_CALLBACK_FAILED, NONE);
+    options.budget_ns = 1; /* Which leaves time for one warm-up run. */
+    assert_fails(measure(GPULAP_WORK_KERNELS, fail_after_warming_up), GPULAP_CALLBACK_FAILED, NONE);
     assert_null(m);
-    options.set_up = NULL;
+    options.budget_ns = 0;
     assert_ok(measure(GPULAP_WORK_KERNELS, spin));
     assert_true_time();
 }
@@ -300,7 +297,7 @@ int main(int argc, char **argv)
         CASE(nothing_is_flagged_but_an_empty_kernel_is_not),
         CASE(work_that_waits_for_the_gate_is_flagged_and_never_deadlocks),
         CASE(blocking_launches_are_flagged),
-        CASE(a_failing_callback_opens_the_gate),
+        CASE(a_callback_that_fails_behind_the_gate_is_a_typed_error),
         CASE(a_faulting_kernel_is_a_device_fault),
         CASE(work_that_never_ends_times_out),
         CASE(the_budget_ends_slow_work),

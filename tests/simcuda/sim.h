@@ -144,7 +144,7 @@ CUstream sim_new_stream(CUcontext context, bool is_blocking);
 CUresult sim_find_stream(CUstream *stream);
 void sim_enqueue(CUstream stream, struct op op);
 void sim_advance(void);
-CUresult sim_synchronize(CUcontext context, CUstream stream);
+CUresult sim_synchronize(CUcontext context, CUstream only);
 /* Enqueues work, or adds its node to a capture. */
 CUresult sim_work(CUstream stream, CUgraphNodeType type, CUfunction function, struct op op);
 

@@ -189,11 +189,11 @@ CUgraphExec gpu_instantiate(CUgraph graph)
     return executable;
 }
 
-void gpu_follow(CUstream waiting, CUstream stream)
+void gpu_follow(CUstream follower, CUstream leader)
 {
     CUevent event = gpu_new_event(CU_EVENT_DISABLE_TIMING);
-    CU(cuEventRecord(event, stream));
-    CU(cuStreamWaitEvent(waiting, event, 0));
+    CU(cuEventRecord(event, leader));
+    CU(cuStreamWaitEvent(follower, event, 0));
     CU(cuEventDestroy(event));
 }
 

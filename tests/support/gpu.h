@@ -46,8 +46,8 @@ bool any_gate_ran_out(void);
 void gpu_begin_capture(CUstream stream);
 CUgraph gpu_end_capture(CUstream stream);
 CUgraphExec gpu_instantiate(CUgraph graph);
-/* Makes `waiting` wait for all that is on `stream`: in a capture, a fork or a join. */
-void gpu_follow(CUstream waiting, CUstream stream);
+/* Makes one stream wait for all that is on another: in a capture, a fork or a join. */
+void gpu_follow(CUstream follower, CUstream leader);
 
 void sleep_ns(int64_t ns);
 

@@ -59,7 +59,9 @@ def compare_span_costs() -> None:
     device.set_current()
     core_stream = device.create_stream()
     # The option's name differs between releases of cuda.core.
-    timing = EventOptions(**{name: True for name in EventOptions.__dataclass_fields__ if "timing" in name})
+    timing = EventOptions(
+        **{name: True for name in EventOptions.__dataclass_fields__ if "timing" in name}
+    )
     peers: dict[str, tuple[Callable[[], Any], Callable[[Any, Any], float]]] = {
         "torch": (
             lambda: torch_stream.record_event(torch.cuda.Event(enable_timing=True)),

@@ -51,9 +51,9 @@ struct problem {
 };
 
 struct outcome {
-    uint32_t count;
     gpulap_measurement *cpu, *kernel, *end_to_end;
     gpulap_speedup kernel_speedup, speedup;
+    uint32_t count;
     bool is_comparable;
 };
 
