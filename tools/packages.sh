@@ -33,7 +33,7 @@ fetch_python_packages() {
         install_needed
         echo "Installing with pip, into $folder: $*" >&2
         rm -rf "$folder.part"
-        python3 -m pip install -q --disable-pip-version-check --target "$folder.part" "$@" >&2 || exit
+        PIP_ROOT_USER_ACTION=ignore python3 -m pip install -q --disable-pip-version-check --target "$folder.part" "$@" >&2 || exit
         mv "$folder.part" "$folder"
     fi
     echo "$folder"
