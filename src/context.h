@@ -31,7 +31,6 @@ struct gpulap_context {
     CUstream null_stream;
     gpulap_wait_mode wait_mode;
     struct driver driver;
-    _Atomic(CUevent) scratch_event; /* See gpulap__event_scratch. */
 
     atomic_uint references; /* The attachment's and each member's. */
     pthread_mutex_t lock;   /* Held across driver calls only once the context has ended. */

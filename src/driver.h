@@ -53,6 +53,7 @@ typedef CUresult (*PFN_cuEventElapsedTime_v12080)(float *, CUevent, CUevent);
     X(StreamEndCapture, 10000)                                                                     \
     X(GraphClone, 10000)                                                                           \
     X(GraphDestroy, 10000)                                                                         \
+    X(GraphChildGraphNodeGetGraph, 10000)                                                          \
     X(GraphGetNodes, 10000)                                                                        \
     X(GraphNodeGetType, 10000)                                                                     \
     X(GraphNodeGetDependencies, 10000)                                                             \

@@ -25,20 +25,6 @@ void gpulap__event_destroy(struct visit *visit, CUevent *event)
     *event = NULL;
 }
 
-gpulap_status gpulap__event_scratch(struct visit *visit, CUevent *event)
-{
-    *event = atomic_load(&visit->context->scratch_event);
-    if (*event)
-        return GPULAP_OK;
-    CUevent made;
-    TRY(gpulap__event_create(visit, CU_EVENT_DEFAULT, &made));
-    if (atomic_compare_exchange_strong(&visit->context->scratch_event, event, made))
-        *event = made;
-    else
-        gpulap__event_destroy(visit, &made);
-    return GPULAP_OK;
-}
-
 static gpulap_status fail_handle(gpulap_cause cause, const char *call)
 {
     return fail_with((gpulap_error){.status = GPULAP_INVALID_HANDLE,
@@ -98,11 +84,15 @@ gpulap_status gpulap__event_wait(struct visit *visit, CUevent event, gpulap_wait
     }
 }
 
-static CUresult elapsed_ms(const struct visit *visit, CUevent from, CUevent to, float *ms)
+static CUresult elapsed_ms(struct visit *visit, CUevent from, CUevent to, float *ms)
 {
     const struct driver *cu = visit->cu;
-    return cu->EventElapsedTime_12080 ? cu->EventElapsedTime_12080(ms, from, to)
-                                      : cu->EventElapsedTime(ms, from, to);
+    if (cu->EventElapsedTime_12080)
+        return cu->EventElapsedTime_12080(ms, from, to);
+    /* The older call also queries, which an older driver may count as harming a capture. */
+    if (gpulap__visit_relax(visit) != GPULAP_OK)
+        return (CUresult)gpulap_last_error()->cu_result;
+    return cu->EventElapsedTime(ms, from, to);
 }
 
 gpulap_status gpulap__event_check_recorded(struct visit *visit, CUevent event)

@@ -10,10 +10,6 @@ gpulap_status gpulap__event_create(struct visit *visit, unsigned flags, CUevent 
 /* Leaves NULL in `event`, which may hold NULL already. */
 void gpulap__event_destroy(struct visit *visit, CUevent *event);
 
-/* The event that graph nodes record when nobody is timing them. It is left for the CUcontext to
- * free, since instantiating a graph whose event has been destroyed crashes the driver. */
-gpulap_status gpulap__event_scratch(struct visit *visit, CUevent *event);
-
 /* `stream` is resolved, and not capturing. */
 gpulap_status gpulap__event_record(struct visit *visit, CUevent event, CUstream stream);
 

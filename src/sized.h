@@ -1,4 +1,5 @@
-/* Structs that start with their own size, so that they can grow. Callers may be newer than us. */
+/* Structs that start with their own size, so that they can grow. Callers may be newer than us.
+ * None has grown yet; one that does must go on accepting its first size. */
 #pragma once
 
 #include "status.h"

@@ -36,7 +36,12 @@ gpulap_status gpulap_span_lap(gpulap_queue *queue, gpulap_span *span, gpulap_lab
 {
     TRY(span ? queue_check(queue) : fail_null());
     struct label *next;
-    TRY(labels_find(&queue->labels, label, &next));
+    if (labels_find(&queue->labels, label, &next) != GPULAP_OK) {
+        /* Left open, the span would run on through the next lap's work. */
+        gpulap_span_end(queue, *span);
+        *span = SPAN_SKIPPED;
+        return fail_label();
+    }
     if (*span == SPAN_SKIPPED)
         return GPULAP_OK;
     if (*span != SPAN_REFUSED)

@@ -34,6 +34,7 @@ static const struct {
     STATUS(CALLBACK_FAILED, "The work or set-up callback returned non-zero."),
     STATUS(SYSTEM_ERROR, "A system call failed; os_error holds its errno."),
     STATUS(DRIVER_ERROR, "The driver reported an error; cu_result holds its CUresult."),
+    STATUS(NOT_TIMED, "The replay was launched but gives no results; do not launch it again."),
 };
 
 #define CAUSE(name, message) [GPULAP_CAUSE_##name] = (message)

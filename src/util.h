@@ -26,6 +26,14 @@ static inline int64_t clamp_ns(int64_t ns, int64_t low, int64_t high)
     return min_ns(max_ns(ns, low), high);
 }
 
+/* Each bit of the result depends on all of the input's. */
+static inline uint64_t mix_bits(uint64_t bits)
+{
+    for (int round = 0; round < 3; round++)
+        bits = (bits ^ bits >> 31) * UINT64_C(0x9e3779b97f4a7c15);
+    return bits ^ bits >> 31;
+}
+
 /* For qsort. */
 static inline int compare_ns(const void *a, const void *b)
 {

@@ -63,8 +63,9 @@ GPULAP_API gpulap_status gpulap_attach(CUcontext cucontext, const gpulap_attach_
  * return no thread of gpulap's is in the driver for this context. NULL is harmless.
  *
  * @retval GPULAP_OK   @p context is gone.
- * @retval GPULAP_BUSY A meter is alive, or another thread has stayed blocked in the driver for half
- *                     a second. @p context is still yours: remove the cause and call again.
+ * @retval GPULAP_BUSY Remove the cause and call again, keeping the `CUcontext` alive. Either a
+ * meter is alive, and nothing has changed; or another thread has stayed blocked in the driver for
+ * half a second, and objects already give ::GPULAP_DETACHED.
  */
 GPULAP_API gpulap_status gpulap_detach(gpulap_context *context);
 

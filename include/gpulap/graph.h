@@ -54,8 +54,9 @@ GPULAP_API void gpulap_graph_destroy(gpulap_graph *graph);
 /**
  * Launches a timed replay: the before call, `cuGraphLaunch` and the after call.
  *
- * @retval GPULAP_QUEUE_FULL The replay was launched, but is not timed.
- * @return Any other failure of the before call means that nothing was launched.
+ * @retval GPULAP_NOT_TIMED The replay was launched but gives no results, as when the queue is full.
+ *                          The rest of gpulap_last_error() says why.
+ * @return After any other failure, nothing was launched.
  */
 GPULAP_API gpulap_status gpulap_graph_launch(gpulap_graph *graph, CUstream stream);
 

@@ -19,6 +19,7 @@ typedef struct gpulap_meter gpulap_meter;
 
 /**
  * Enqueues work on @p stream, with the meter's context current; for the CPU, does the work.
+ * It must not destroy the meter, or detach or abandon the context.
  * @return 0, or anything else to end the measurement with ::GPULAP_CALLBACK_FAILED.
  */
 typedef int (*gpulap_work)(void *user, CUstream stream);

@@ -100,7 +100,9 @@ GPULAP_API gpulap_status gpulap_queue_label(gpulap_queue *queue, const char *tex
 /**
  * From now on, times one span in @p one_in of each label, and one replay in @p one_in of each
  * graph. 1, the default, times all and 0 none. Laps follow their first span. A skipped span makes
- * no driver call; during a capture, it is left out of the graph.
+ * no driver call.
+ *
+ * Capture graphs with this at 1: a span that is skipped then is left out of the graph for good.
  */
 GPULAP_API gpulap_status gpulap_queue_sample(gpulap_queue *queue, uint32_t one_in);
 
@@ -117,8 +119,8 @@ GPULAP_API gpulap_status gpulap_span_begin(gpulap_queue *queue, CUstream stream,
                                            uint64_t tag, gpulap_span *span);
 
 /**
- * Ends @p span and begins the next, with the same tag, in a single record. If the queue has no room
- * for the next, the first still ends.
+ * Ends @p span and begins the next, with the same tag, in a single record. If the next is refused,
+ * for want of room or for its label, the first still ends.
  */
 GPULAP_API gpulap_status gpulap_span_lap(gpulap_queue *queue, gpulap_span *span,
                                          gpulap_label label);
@@ -132,7 +134,10 @@ GPULAP_API gpulap_status gpulap_span_lap(gpulap_queue *queue, gpulap_span *span,
  */
 GPULAP_API gpulap_status gpulap_span_end(gpulap_queue *queue, gpulap_span span);
 
-/** Forgets an open span, which then gives no result. Makes no driver call. */
+/**
+ * Forgets an open span, which then gives no result. Makes no driver call. With the timeline, some
+ * of its room comes back only at the next poll.
+ */
 GPULAP_API gpulap_status gpulap_span_cancel(gpulap_queue *queue, gpulap_span span);
 
 /**

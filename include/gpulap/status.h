@@ -38,6 +38,7 @@ typedef enum gpulap_status {
     GPULAP_CALLBACK_FAILED = 22,    /**< The caller's function returned non-zero. */
     GPULAP_SYSTEM_ERROR = 23,       /**< A system call failed: see gpulap_error::os_error. */
     GPULAP_DRIVER_ERROR = 24,       /**< Any other `CUresult`: see gpulap_error::cu_result. */
+    GPULAP_NOT_TIMED = 25,          /**< gpulap_graph_launch() launched, but could not time. */
 } gpulap_status;
 
 /** Tells apart the mistakes that share a status. */

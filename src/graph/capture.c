@@ -75,7 +75,8 @@ static gpulap_status mark_branch(struct plan *plan, struct visit *visit, const s
 static gpulap_status add_span(gpulap_queue *queue, struct plan *plan, struct planned_span span,
                               gpulap_span *handle)
 {
-    gpulap_status room = gpulap__plan_check_room(queue, plan->span_count + 1, 0);
+    gpulap_status room =
+        gpulap__plan_check_room(queue, plan->span_count - plan->cancelled_count + 1, 0);
     plan->refused_count += room != GPULAP_OK;
     TRY(room);
     span.start = plan->branches[span.branch].last_mark;
@@ -130,6 +131,8 @@ static gpulap_status close_locked(gpulap_queue *queue, struct visit *visit, gpul
     struct plan *plan;
     struct planned_span *span;
     TRY(find_open(queue->plans, *handle, &plan, &span));
+    bool has_failed_before = span->has_had_its_end;
+    span->has_had_its_end = true;
     struct branch *branch = &plan->branches[span->branch];
     if (!branch->stream)
         return fail_capture_over();
@@ -139,6 +142,10 @@ static gpulap_status close_locked(gpulap_queue *queue, struct visit *visit, gpul
     TRY(get_frontier(visit, branch->stream, &at));
     if (at.capture_id != plan->capture_id)
         return fail_capture_over();
+
+    /* Ended now, it would take in the work since the lap or end that failed. */
+    if (has_failed_before)
+        return fail_because(GPULAP_INVALID_STATE, GPULAP_CAUSE_SPAN_LEFT_OPEN);
 
     TRY(mark_branch(plan, visit, &at, branch));
     span->stop = branch->last_mark;
@@ -165,8 +172,10 @@ gpulap_status gpulap__capture_cancel(gpulap_queue *queue, gpulap_span handle)
     struct planned_span *span;
     pthread_mutex_lock(&queue->plans->lock);
     gpulap_status status = find_open(queue->plans, handle, &plan, &span);
-    if (status == GPULAP_OK)
+    if (status == GPULAP_OK) {
         span->is_cancelled = true;
+        plan->cancelled_count++;
+    }
     pthread_mutex_unlock(&queue->plans->lock);
     return status;
 }

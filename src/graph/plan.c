@@ -47,16 +47,28 @@ void gpulap__plans_free(struct plans *plans)
     free(plans);
 }
 
-/* A new graph often has a dead one's address, but it will not have our first mark. */
+/* A sum of well-mixed addresses, so that the order of the nodes does not matter. */
+static uint64_t fingerprint(const CUgraphNode *nodes, size_t count)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += mix_bits((uintptr_t)nodes[i]);
+    return sum;
+}
+
+/* A new graph often has a dead one's address, but it will not have just the same marks. */
 static gpulap_status is_same_graph(struct visit *visit, const struct plan *plan, bool *is_same)
 {
     struct nodes nodes;
+    uint64_t found = 0;
     gpulap_status status = gpulap__graph_nodes(visit, plan->graph, &nodes);
-    *is_same = false;
-    for (size_t i = 0; status == GPULAP_OK && plan->mark_count > 0 && i < nodes.count; i++)
-        if (nodes.items[i] == plan->marks[0].node)
-            status = gpulap__node_is_mark(visit, nodes.items[i], is_same);
+    for (size_t i = 0; status == GPULAP_OK && i < nodes.count; i++) {
+        bool is_mark = false;
+        status = gpulap__node_records(visit, nodes.items[i], plan->scratch, &is_mark);
+        found += is_mark ? fingerprint(&nodes.items[i], 1) : 0;
+    }
     free(nodes.items);
+    *is_same = plan->mark_count > 0 && found == plan->fingerprint;
     return status;
 }
 
@@ -87,30 +99,20 @@ gpulap_status gpulap__plan_find_or_make(struct plans *plans, struct visit *visit
     if (*plan)
         return GPULAP_OK;
     TRY(gpulap__graph_refuse_conditional_body(visit, graph));
+    if (!plans->scratch)
+        TRY(gpulap__event_create(visit, CU_EVENT_DEFAULT, &plans->scratch));
     struct plan *made = calloc(1, sizeof *made);
     if (!made)
         return fail(GPULAP_OUT_OF_MEMORY);
     if (plans->count == GPULAP_MAX_GRAPHS)
         forget(plans, TAILQ_LAST(&plans->newest_first, plan_list));
     made->graph = graph;
+    made->scratch = plans->scratch;
     made->serial = plans->last_serial = (plans->last_serial + 1) & INT32_MAX;
     TAILQ_INSERT_HEAD(&plans->newest_first, made, link);
     plans->count++;
     *plan = made;
     return GPULAP_OK;
-}
-
-/* A sum of well-mixed addresses, so that the order of the nodes does not matter. */
-static uint64_t fingerprint(const CUgraphNode *nodes, size_t count)
-{
-    uint64_t sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t bits = (uintptr_t)nodes[i];
-        for (int round = 0; round < 3; round++)
-            bits = (bits ^ bits >> 31) * UINT64_C(0x9e3779b97f4a7c15);
-        sum += bits;
-    }
-    return sum;
 }
 
 static int compare_points(const void *a, const void *b)
@@ -123,8 +125,6 @@ static int compare_points(const void *a, const void *b)
 static gpulap_status add_node(struct plan *plan, struct visit *visit, const CUgraphNode *after,
                               size_t count, uint32_t previous, CUgraphNode *node)
 {
-    CUevent scratch;
-    TRY(gpulap__event_scratch(visit, &scratch));
     CUgraphNode *dependencies = calloc(count + 1, sizeof(CUgraphNode));
     if (!dependencies)
         return fail(GPULAP_OUT_OF_MEMORY);
@@ -133,7 +133,7 @@ static gpulap_status add_node(struct plan *plan, struct visit *visit, const CUgr
     if (previous != NO_MARK)
         dependencies[count++] = plan->marks[previous].node;
     gpulap_status status =
-        CALL(visit, GraphAddEventRecordNode, node, plan->graph, dependencies, count, scratch);
+        CALL(visit, GraphAddEventRecordNode, node, plan->graph, dependencies, count, plan->scratch);
     free(dependencies);
     return status;
 }
@@ -154,6 +154,7 @@ static gpulap_status add_mark(struct plan *plan, struct visit *visit, const CUgr
         plan->is_branched |= before->has_next;
         before->has_next = true;
     }
+    plan->fingerprint += fingerprint(&mark.node, 1);
     plan->marks[plan->mark_count++] = mark;
     return GPULAP_OK;
 }

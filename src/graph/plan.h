@@ -25,7 +25,7 @@ struct planned_span {
     uint32_t start, stop; /* The stop is NO_MARK while the span is open. */
     uint32_t ending;      /* How many of the plan's spans ended before it. */
     uint32_t branch;      /* In a capture: the index of its stream. */
-    bool is_cancelled;
+    bool is_cancelled, has_had_its_end;
     bool is_overlapped; /* By the next to end. */
 };
 
@@ -43,11 +43,13 @@ struct plan {
     uint64_t capture_id; /* 0 outside a capture. */
     bool times_all_nodes;
     bool is_branched;
+    CUevent scratch;
+    uint64_t fingerprint; /* Of all its marks. */
     void *marks_by_point;
     struct planned_mark *marks;
     struct planned_span *spans;
     struct branch *branches;
-    uint32_t mark_count, span_count, branch_count, ended_count;
+    uint32_t mark_count, span_count, branch_count, ended_count, cancelled_count;
     uint32_t refused_count; /* Call sites ignore statuses, so gpulap_graph_create tells of these. */
 };
 
@@ -56,6 +58,9 @@ struct plans {
     pthread_mutex_t lock; /* Held across driver calls, and so never taken by a poll. */
     TAILQ_HEAD(plan_list, plan) newest_first;
     uint32_t count, last_serial;
+    /* What this queue's marks record when nobody is timing them, and so also how they are known. It
+     * is left for the CUcontext to free: a graph whose event is destroyed crashes the driver. */
+    CUevent scratch;
 };
 
 struct plans *gpulap__plans_new(uint64_t seed);

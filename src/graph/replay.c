@@ -10,6 +10,7 @@
 struct gpulap_graph {
     gpulap_queue *queue;
     CUgraphExec executable;
+    CUevent scratch;
     struct planned_mark *plan_marks;
     struct planned_span *plan_spans;
     uint32_t mark_count, span_count;
@@ -39,8 +40,8 @@ static gpulap_status copy_plan(gpulap_graph *graph, const struct plan *plan)
 {
     if (!plan || plan->span_count == 0)
         return fail_because(GPULAP_INVALID_HANDLE, GPULAP_CAUSE_NO_SPANS);
-    TRY(gpulap__plan_check_room(graph->queue, plan->span_count + plan->refused_count,
-                                plan->mark_count));
+    size_t wanted = plan->refused_count ? SIZE_MAX : plan->span_count - plan->cancelled_count;
+    TRY(gpulap__plan_check_room(graph->queue, wanted, plan->mark_count));
     graph->plan_marks = calloc(plan->mark_count, sizeof *graph->plan_marks);
     graph->plan_spans = calloc(plan->span_count, sizeof *graph->plan_spans);
     graph->marks = calloc(plan->mark_count, sizeof(struct mark *));
@@ -49,6 +50,7 @@ static gpulap_status copy_plan(gpulap_graph *graph, const struct plan *plan)
 
     memcpy(graph->plan_marks, plan->marks, plan->mark_count * sizeof *plan->marks);
     graph->mark_count = plan->mark_count;
+    graph->scratch = plan->scratch;
     graph->is_branched = plan->is_branched;
     for (uint32_t i = 0; i < plan->span_count; i++) {
         if (plan->spans[i].is_cancelled)
@@ -85,7 +87,7 @@ static gpulap_status set_up(gpulap_graph *graph, struct visit *visit, CUgraph cu
         spans[i - 1].is_overlapped = spans[i].start < spans[i - 1].stop;
 
     /* Proves that the executable came from this graph, after its newest mark went in. */
-    return set_event(graph, visit, graph->mark_count - 1, visit->context->scratch_event);
+    return set_event(graph, visit, graph->mark_count - 1, graph->scratch);
 }
 
 gpulap_status gpulap_graph_create(gpulap_queue *queue, CUgraph cugraph, CUgraphExec executable,
@@ -175,7 +177,7 @@ static gpulap_status swap_out(gpulap_graph *graph, struct visit *visit)
 {
     for (uint32_t i = 0; i < graph->reserved_count; i++)
         if (graph->marks[i]->is_lent) {
-            TRY(set_event(graph, visit, i, visit->context->scratch_event));
+            TRY(set_event(graph, visit, i, graph->scratch));
             graph->marks[i]->is_lent = false;
         }
     return GPULAP_OK;
@@ -325,14 +327,23 @@ gpulap_status gpulap_graph_launch(gpulap_graph *graph, CUstream stream)
     if (graph && graph->state != AT_REST)
         return fail_unpaired();
     gpulap_status status = gpulap_graph_before_launch(graph, stream);
-    if (status == GPULAP_OK || status == GPULAP_QUEUE_FULL) {
-        gpulap_status launched = launch(graph, stream);
-        status = launched == GPULAP_OK ? status : launched;
+    gpulap_error reason = *gpulap_last_error();
+    if (status != GPULAP_OK && status != GPULAP_QUEUE_FULL) {
+        finish_quietly(graph);
+        return status;
     }
-    if (status == GPULAP_OK)
-        return gpulap_graph_after_launch(graph);
-    finish_quietly(graph);
-    return status;
+    gpulap_status launched = launch(graph, stream);
+    if (launched != GPULAP_OK) {
+        finish_quietly(graph);
+        return launched;
+    }
+    if (gpulap_graph_after_launch(graph) != GPULAP_OK)
+        reason = *gpulap_last_error();
+    else if (status == GPULAP_OK)
+        return GPULAP_OK;
+    /* The caller must be able to tell that the work will run. */
+    reason.status = GPULAP_NOT_TIMED;
+    return fail_with(reason);
 }
 
 void gpulap_graph_destroy(gpulap_graph *graph)

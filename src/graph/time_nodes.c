@@ -41,7 +41,7 @@ static gpulap_status survey(gpulap_queue *queue, struct visit *visit, const stru
         struct step *step = &steps->items[steps->count++];
         *step = (struct step){.node = nodes->items[i], .position = i, .stop = NO_MARK};
         bool is_mark;
-        TRY(gpulap__node_is_mark(visit, step->node, &is_mark));
+        TRY(gpulap__node_records(visit, step->node, queue->plans->scratch, &is_mark));
         if (is_mark)
             continue;
         const char *name;
@@ -122,14 +122,14 @@ gpulap_status gpulap_graph_time_nodes(gpulap_queue *queue, CUgraph cugraph,
     gpulap_status status = visit_prepare(&visit);
     if (status == GPULAP_OK)
         status = gpulap__graph_nodes(&visit, cugraph, &nodes);
+    if (status == GPULAP_OK && nodes.count == 0)
+        status = fail_argument("The graph has no nodes to time.");
+    pthread_mutex_lock(&queue->plans->lock);
     if (status == GPULAP_OK)
-        status = nodes.count > 0 ? survey(queue, &visit, &nodes, &steps)
-                                 : fail_argument("The graph has no nodes to time.");
-    if (status == GPULAP_OK) {
-        pthread_mutex_lock(&queue->plans->lock);
+        status = survey(queue, &visit, &nodes, &steps);
+    if (status == GPULAP_OK)
         status = add_spans(queue, &visit, cugraph, &nodes, &steps);
-        pthread_mutex_unlock(&queue->plans->lock);
-    }
+    pthread_mutex_unlock(&queue->plans->lock);
     visit_end(&visit);
 
     for (size_t i = 0; i < steps.count; i++)

@@ -56,14 +56,14 @@ gpulap_status gpulap__node_dependencies(struct visit *visit, CUgraphNode node, s
     return status;
 }
 
-gpulap_status gpulap__node_is_mark(struct visit *visit, CUgraphNode node, bool *is_mark)
+gpulap_status gpulap__node_records(struct visit *visit, CUgraphNode node, CUevent event, bool *does)
 {
     CUgraphNodeType type;
-    CUevent event = NULL;
+    CUevent recorded = NULL;
     TRY(CALL(visit, GraphNodeGetType, node, &type));
     if (type == CU_GRAPH_NODE_TYPE_EVENT_RECORD)
-        TRY(CALL(visit, GraphEventRecordNodeGetEvent, node, &event));
-    *is_mark = event && event == visit->context->scratch_event;
+        TRY(CALL(visit, GraphEventRecordNodeGetEvent, node, &recorded));
+    *does = recorded && recorded == event;
     return GPULAP_OK;
 }
 
@@ -106,13 +106,31 @@ gpulap_status gpulap__node_name(struct visit *visit, CUgraphNode node, const cha
     return GPULAP_OK;
 }
 
+static gpulap_status try_to_clone(struct visit *visit, CUgraph graph, bool *is_clonable)
+{
+    CUgraph clone;
+    CUresult result = visit->cu->GraphClone(&clone, graph);
+    *is_clonable = result == CUDA_SUCCESS;
+    if (*is_clonable)
+        return CALL(visit, GraphDestroy, clone);
+    return result == CUDA_ERROR_NOT_SUPPORTED ? GPULAP_OK
+                                              : gpulap__graph_result(visit, result, "cuGraphClone");
+}
+
 static gpulap_status find_unclonable_node(struct visit *visit, const struct nodes *nodes)
 {
     for (size_t i = 0; i < nodes->count; i++) {
         CUgraphNodeType type;
         TRY(CALL(visit, GraphNodeGetType, nodes->items[i], &type));
-        if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE ||
-            type == CU_GRAPH_NODE_TYPE_GRAPH || (int)type == NODE_TYPE_CONDITIONAL)
+        bool is_clonable = type != CU_GRAPH_NODE_TYPE_MEM_ALLOC &&
+                           type != CU_GRAPH_NODE_TYPE_MEM_FREE &&
+                           (int)type != NODE_TYPE_CONDITIONAL;
+        if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
+            CUgraph child;
+            TRY(CALL(visit, GraphChildGraphNodeGetGraph, nodes->items[i], &child));
+            TRY(try_to_clone(visit, child, &is_clonable));
+        }
+        if (!is_clonable)
             return GPULAP_OK;
     }
     return fail_because(GPULAP_UNSUPPORTED, GPULAP_CAUSE_CONDITIONAL_BODY);
@@ -122,13 +140,10 @@ static gpulap_status find_unclonable_node(struct visit *visit, const struct node
  * that it cannot be cloned, though none of its nodes gives a reason. */
 gpulap_status gpulap__graph_refuse_conditional_body(struct visit *visit, CUgraph graph)
 {
-    CUgraph clone;
-    CUresult result = visit->cu->GraphClone(&clone, graph);
-    if (result == CUDA_SUCCESS)
-        return CALL(visit, GraphDestroy, clone);
-    if (result != CUDA_ERROR_NOT_SUPPORTED)
-        return gpulap__graph_result(visit, result, "cuGraphClone");
-
+    bool is_clonable;
+    TRY(try_to_clone(visit, graph, &is_clonable));
+    if (is_clonable)
+        return GPULAP_OK;
     struct nodes nodes;
     gpulap_status status = gpulap__graph_nodes(visit, graph, &nodes);
     if (status == GPULAP_OK)

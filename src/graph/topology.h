@@ -11,8 +11,8 @@ struct nodes {
 gpulap_status gpulap__graph_nodes(struct visit *visit, CUgraph graph, struct nodes *nodes);
 gpulap_status gpulap__node_dependencies(struct visit *visit, CUgraphNode node, struct nodes *nodes);
 
-/* Whether a node is one that gpulap added. */
-gpulap_status gpulap__node_is_mark(struct visit *visit, CUgraphNode node, bool *is_mark);
+gpulap_status gpulap__node_records(struct visit *visit, CUgraphNode node, CUevent event,
+                                   bool *does);
 
 /* The kernel's name, or else the node's kind. */
 gpulap_status gpulap__node_name(struct visit *visit, CUgraphNode node, const char **name);

@@ -8,7 +8,7 @@
 
 struct label {
     gpulap_label id;
-    atomic_uint offered; /* Per label, or sampling would fall into step with a repeating pattern. */
+    atomic_uint offered; /* To sampling, which goes by label so that rare ones get their share. */
     _Atomic int64_t usual_ns; /* What its spans have lately taken, give or take; 0 at first. */
     _Atomic int64_t scatter_ns;
     char text[];
@@ -28,12 +28,17 @@ struct labels {
 gpulap_status gpulap__labels_intern(struct labels *labels, const char *text, struct label **label);
 void gpulap__labels_free(struct labels *labels);
 
+static inline gpulap_status fail_label(void)
+{
+    return fail_argument("The label did not come from gpulap_queue_label on this queue.");
+}
+
 static inline gpulap_status labels_find(const struct labels *labels, gpulap_label id,
                                         struct label **label)
 {
     unsigned index = id - 1;
     if (index >= atomic_load_explicit(&labels->count, memory_order_acquire))
-        return fail_argument("The label did not come from gpulap_queue_label on this queue.");
+        return fail_label();
     *label = labels->pages[index / LABELS_PER_PAGE][index % LABELS_PER_PAGE];
     return GPULAP_OK;
 }

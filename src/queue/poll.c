@@ -194,6 +194,9 @@ static bool end_poll(struct poll *poll, bool had_ended)
         poll->due_ns = min_ns(poll->due_ns, poll->now + queue->shortest_sleep_ns);
     if (!had_ended && context_has_ended(queue->member.context))
         poll->due_ns = poll->now;
+    /* A span whose begin is still in the driver is in no list yet. */
+    if (had_ended && queue_pending(queue) > 0)
+        poll->due_ns = min_ns(poll->due_ns, poll->now + DEFAULT_DELAY);
     gpulap__wake_at(queue, poll->due_ns);
     if (poll->due_ns != GPULAP_FOREVER && queue->longest_sleep_ns > DEFAULT_DELAY)
         gpulap__wake_if_filling(queue);

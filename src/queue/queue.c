@@ -53,7 +53,7 @@ static gpulap_status set_up(gpulap_queue *queue, gpulap_context *context,
 {
     uint32_t capacity = options->capacity;
     /* An arbitrary first serial number, so that one queue does not accept another's handles. */
-    uint64_t seed = (uint64_t)gpulap_now_ns() * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t seed = mix_bits((uint64_t)gpulap_now_ns());
     *queue = (gpulap_queue){
         .member = {.release = release, .wake = wake},
         .references = 1,
@@ -156,14 +156,17 @@ gpulap_status gpulap_queue_count(gpulap_queue *queue, gpulap_queue_counters *cou
     TRY(queue_check(queue));
     queue_lock(queue);
     gpulap_queue_counters counted = queue->counters;
+    counted.pending = queue_pending(queue);
     int64_t now = gpulap_now_ns();
     int64_t oldest = now;
-    for (uint32_t i = 0; i < queue->pool.spans_touched; i++)
-        if (queue->pool.spans[i].state > SPAN_RESERVED)
-            oldest = min_ns(oldest, queue->pool.spans[i].enqueued_ns);
+    const struct span *span = queue->pool.spans;
+    for (uint64_t unseen = counted.pending; unseen > 0; span++)
+        if (span->state > SPAN_RESERVED) {
+            oldest = min_ns(oldest, span->enqueued_ns);
+            unseen--;
+        }
     queue_unlock(queue);
 
-    counted.pending = counted.begun - counted.delivered - counted.cancelled;
     counted.oldest_age_ns = now - oldest;
     return sized_export(counters, &counted, sizeof counted);
 }

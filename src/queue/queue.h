@@ -21,8 +21,10 @@ struct gpulap_queue {
     gpulap_queue_counters counters;
     int64_t due_ns;   /* When a poll is next worth making. */
     int64_t alarm_ns; /* What the alarm is set to; it follows only while someone listens. */
-    unsigned waiters, sleepers;
-    bool is_watched, is_interrupted, is_polling;
+    unsigned waiters, sleepers, interrupted_sleepers;
+    unsigned interrupts; /* A wait is interrupted if this changes under it. */
+    bool owes_interrupt; /* To the next wait. */
+    bool is_watched, is_polling;
 
     /* These two belong to the thread that set `is_polling`. */
     struct lanes lanes;
@@ -48,13 +50,21 @@ static inline gpulap_status queue_check(const gpulap_queue *queue)
     return queue ? check_not_forked() : fail_null();
 }
 
+/* With the lock held. */
+static inline uint64_t queue_pending(const gpulap_queue *queue)
+{
+    return queue->counters.begun - queue->counters.delivered - queue->counters.cancelled;
+}
+
 /* Whether to time the next of a series, of which `offered` counts those so far. */
 static inline bool queue_samples(const gpulap_queue *queue, atomic_uint *offered)
 {
     unsigned one_in = atomic_load_explicit(&queue->one_in, memory_order_relaxed);
     if (one_in <= 1)
         return one_in == 1;
-    return atomic_fetch_add_explicit(offered, 1, memory_order_relaxed) % one_in == 0;
+    /* One of each N, but not the same one, which would fall into step with a repeating pattern. */
+    unsigned number = atomic_fetch_add_explicit(offered, 1, memory_order_relaxed);
+    return number % one_in == mix_bits(number / one_in) % one_in;
 }
 
 /* Makes the thread's last error the span's result. */

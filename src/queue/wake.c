@@ -18,8 +18,12 @@ static void set_alarm(gpulap_queue *queue)
     if (!queue->is_watched && queue->sleepers == 0)
         return;
     int64_t wanted = queue->due_ns;
+    /* A long delay is for the descriptor: whoever waits wants the results now. */
+    if (queue->sleepers > 0 && queue->longest_sleep_ns > DEFAULT_DELAY && wanted != GPULAP_FOREVER)
+        wanted = min_ns(wanted, gpulap_now_ns() + DEFAULT_DELAY);
     /* It stays readable until the last sleeper has left, or one could miss it. */
-    if (queue->sleepers > 0 && (queue->is_interrupted || context_has_ended(queue->member.context)))
+    if (queue->interrupted_sleepers > 0 ||
+        (queue->sleepers > 0 && context_has_ended(queue->member.context)))
         wanted = 0;
     if (wanted == queue->alarm_ns)
         return;

@@ -87,7 +87,7 @@ TEST(a_missing_call_means_an_old_driver)
 TEST(every_status_and_cause_has_its_own_words)
 {
     enum {
-        STATUSES = GPULAP_DRIVER_ERROR + 1,
+        STATUSES = GPULAP_NOT_TIMED + 1,
         CAUSES = GPULAP_CAUSE_NEWER_OPTIONS
     };
     const char *messages[STATUSES + CAUSES];

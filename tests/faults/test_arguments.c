@@ -133,10 +133,9 @@ TEST(spans)
     span = begin_span(stream, 0);
     assert_refused(gpulap_span_lap(NULL, &span, label));
     assert_refused(gpulap_span_lap(queue, NULL, label));
-    assert_refused(gpulap_span_lap(queue, &span, UINT32_MAX));
     assert_refused(gpulap_span_end(NULL, span));
     assert_refused(gpulap_span_cancel(NULL, span));
-    assert_ok(gpulap_span_end(queue, span));
+    assert_refused(gpulap_span_lap(queue, &span, UINT32_MAX));
 }
 
 TEST(graphs)

@@ -145,7 +145,11 @@ static gpulap_status use_a_graph(void)
     TRY(gpulap_graph_time_nodes(made.queue, made.source, 0));
     AS_CALLER(made.executable = gpu_instantiate(made.source));
     TRY(gpulap_graph_create(made.queue, made.source, made.executable, &made.graph));
-    TRY(gpulap_graph_launch(made.graph, stream));
+    int64_t idle_before = simcuda_idle_at(stream);
+    status = gpulap_graph_launch(made.graph, stream);
+    bool has_run = simcuda_idle_at(stream) != idle_before;
+    assert_int_equal(has_run, status == GPULAP_OK || status == GPULAP_NOT_TIMED);
+    TRY(status == GPULAP_NOT_TIMED ? GPULAP_DRIVER_ERROR : status);
     return take_results(4);
 }
 

@@ -21,19 +21,24 @@ static int set_up(void **state)
     test_set_up(state);
     open_queue((gpulap_queue_options){.capacity = 256});
     objects_left_to_context = 1;
-    source = NULL;
-    executable = NULL;
-    graph = NULL;
     return 0;
 }
 
-static int tear_down(void **state)
+static void destroy_graphs(void)
 {
     gpulap_graph_destroy(graph);
     if (executable)
         cuGraphExecDestroy(executable);
     if (source)
         cuGraphDestroy(source);
+    graph = NULL;
+    executable = NULL;
+    source = NULL;
+}
+
+static int tear_down(void **state)
+{
+    destroy_graphs();
     return test_tear_down(state);
 }
 

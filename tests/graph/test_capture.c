@@ -24,13 +24,8 @@ TEST(spans_laps_and_nesting_work_in_every_capture_mode)
         assert_true(results[0].tag == 1 && results[1].tag == 1 && results[2].tag == 9);
         assert_string_equal(results[1].name, "lap");
         assert_int_equal(results[0].stream_id, gpu_stream_id(stream));
-        gpulap_graph_destroy(graph);
-        CU(cuGraphExecDestroy(executable));
-        CU(cuGraphDestroy(source));
+        destroy_graphs();
     }
-    graph = NULL;
-    executable = NULL;
-    source = NULL;
 }
 
 TEST(forked_branches_keep_their_own_times)
@@ -151,6 +146,42 @@ TEST(an_abandoned_captures_spans_never_pass_to_a_new_graph)
     replay_and_collect(1);
 }
 
+TEST(two_queues_in_one_capture_keep_apart_as_graphs_come_and_go)
+{
+    gpulap_queue *ours = queue;
+    open_queue((gpulap_queue_options){0});
+    gpulap_queue *theirs = queue;
+    objects_left_to_context = 2;
+    for (uint64_t round = 0; round < 40; round++) {
+        gpu_begin_capture(stream);
+        for (uint64_t i = 0; i < 6; i++) {
+            queue = (i + round) % 2 ? ours : theirs;
+            span_of_spin(stream, round, 1);
+        }
+        source = gpu_end_capture(stream);
+        queue = ours;
+        tie();
+        replay_and_collect(3);
+        assert_true(results[0].tag == round && results[2].tag == round);
+        destroy_graphs();
+    }
+    gpulap_queue_destroy(theirs);
+}
+
+TEST(a_failed_lap_never_lets_its_span_run_on)
+{
+    ONLY_SIMULATED();
+    gpu_begin_capture(stream);
+    gpulap_span span = begin_span(stream, 1);
+    gpu_spin(stream, UNIT);
+    simcuda_fail_calls("cuGraphAddEventRecordNode", CUDA_ERROR_OUT_OF_MEMORY);
+    assert_status(gpulap_span_lap(queue, &span, label), GPULAP_OUT_OF_MEMORY);
+    simcuda_fail_calls(NULL, CUDA_SUCCESS);
+    gpu_spin(stream, UNIT);
+    assert_fails(gpulap_span_end(queue, span), GPULAP_INVALID_STATE, SPAN_LEFT_OPEN);
+    source = gpu_end_capture(stream);
+}
+
 TEST(only_the_latest_graphs_are_remembered)
 {
     static CUgraph graphs[GPULAP_MAX_GRAPHS];
@@ -169,6 +200,7 @@ TEST(only_the_latest_graphs_are_remembered)
 TEST(a_graph_that_could_never_fit_the_queue_is_refused)
 {
     gpu_begin_capture(stream);
+    assert_ok(gpulap_span_cancel(queue, begin_span(stream, 0)));
     for (int i = 0; i < 256; i++)
         span_of_spin(stream, 0, 1);
     gpulap_span span;
@@ -188,6 +220,8 @@ int main(int argc, char **argv)
         CASE(a_span_left_open_is_an_error_until_it_is_cancelled),
         CASE(an_invalidated_capture_is_a_typed_error),
         CASE(an_abandoned_captures_spans_never_pass_to_a_new_graph),
+        CASE(two_queues_in_one_capture_keep_apart_as_graphs_come_and_go),
+        CASE(a_failed_lap_never_lets_its_span_run_on),
         CASE(only_the_latest_graphs_are_remembered),
         CASE(a_graph_that_could_never_fit_the_queue_is_refused),
     };

@@ -137,11 +137,7 @@ TEST(a_conditional_node_is_timed_whole_and_its_body_refused)
     CUgraphNode node;
     CU(cuGraphAddNode(&node, source, NULL, NULL, 0, &params));
     CUgraph body = params.conditional.phGraph_out[0];
-    CUDA_KERNEL_NODE_PARAMS kernel;
-    size_t one = 1;
-    CU(cuGraphGetNodes(work, &node, &one));
-    CU(cuGraphKernelNodeGetParams(node, &kernel));
-    CU(cuGraphAddKernelNode(&node, body, NULL, 0, &kernel));
+    CU(cuGraphAddChildGraphNode(&node, body, NULL, 0, work));
     CU(cuGraphDestroy(work));
 
     assert_fails(gpulap_graph_time_nodes(queue, body, 0), GPULAP_UNSUPPORTED, CONDITIONAL_BODY);

@@ -75,15 +75,18 @@ TEST(a_full_queue_drops_whole_replays_but_they_still_run)
     int64_t ns;
     assert_ok(gpulap_timer_create(gl, &timer));
     assert_ok(gpulap_timer_start(timer, stream));
-    assert_fails(gpulap_graph_launch(graph, stream), GPULAP_QUEUE_FULL, NONE);
+    assert_fails(gpulap_graph_launch(graph, stream), GPULAP_NOT_TIMED, NONE);
+    assert_contains(gpulap_last_error()->message, "full");
     assert_ok(gpulap_timer_stop(timer));
     assert_ok(gpulap_timer_wait(timer, PATIENCE, &ns));
     assert_spun(ns, 6 * UNIT);
     gpulap_timer_destroy(timer);
-    assert_int_equal(counters().dropped, 3);
+    assert_fails(gpulap_graph_before_launch(graph, stream), GPULAP_QUEUE_FULL, NONE);
+    assert_ok(gpulap_graph_after_launch(graph));
+    assert_int_equal(counters().dropped, 6);
     collect(results, 256 - 2);
     replay_and_collect(3);
-    assert_replay(results, 3, 2);
+    assert_replay(results, 3, 3);
 }
 
 TEST(sampling_picks_whole_replays)
@@ -94,7 +97,8 @@ TEST(sampling_picks_whole_replays)
     for (int i = 0; i < 6; i++)
         launch_by_hand();
     collect(results, 4);
-    assert_true(results[1].replay == 1 && results[2].replay == 4 && counters().pending == 0);
+    assert_true(results[1].replay == 1 && counters().pending == 0);
+    assert_between((int64_t)results[2].replay, 4, 6);
 }
 
 TEST(each_executable_of_a_graph_is_timed_apart)

@@ -205,12 +205,12 @@ static void *wait_forever(void *argument)
     return NULL;
 }
 
-static void start_waiters(void)
+static void start_waiters(void *(*run)(void *))
 {
     open_queue((gpulap_queue_options){0});
     for (size_t i = 0; i < COUNT_OF(waiters); i++) {
         waiters[i].id = 0;
-        waiters[i].thread = start_thread(wait_forever, &waiters[i]);
+        waiters[i].thread = start_thread(run, &waiters[i]);
         wait_until_asleep(&waiters[i].id);
     }
 }
@@ -225,7 +225,7 @@ static void assert_waiters_got(gpulap_status status)
 
 TEST(waits_on_an_empty_queue_wake_for_later_spans)
 {
-    start_waiters();
+    start_waiters(wait_forever);
     for (size_t i = 0; i < COUNT_OF(waiters); i++)
         span_of_spin(stream, 0, 0);
     assert_waiters_got(GPULAP_OK);
@@ -233,7 +233,7 @@ TEST(waits_on_an_empty_queue_wake_for_later_spans)
 
 TEST(an_interrupt_ends_all_waits_or_else_the_next)
 {
-    start_waiters();
+    start_waiters(wait_forever);
     assert_ok(gpulap_queue_interrupt(queue));
     assert_waiters_got(GPULAP_INTERRUPTED);
 
@@ -245,9 +245,47 @@ TEST(an_interrupt_ends_all_waits_or_else_the_next)
     assert_status(gpulap_queue_wait(queue, GPULAP_FOREVER, &result, 1, &count), GPULAP_INTERRUPTED);
 }
 
+static _Atomic int interruptions;
+
+static void *wait_again_and_again(void *argument)
+{
+    struct waiter *waiter = argument;
+    while (wait_forever(waiter), waiter->status == GPULAP_INTERRUPTED)
+        interruptions++;
+    return NULL;
+}
+
+TEST(an_interrupt_reaches_each_waiter_once)
+{
+    start_waiters(wait_again_and_again);
+    assert_ok(gpulap_queue_interrupt(queue));
+    for (size_t i = 0; i < COUNT_OF(waiters); i++)
+        wait_until_asleep(&waiters[i].id);
+    for (size_t i = 0; i < COUNT_OF(waiters); i++)
+        span_of_spin(stream, 0, 0);
+    assert_waiters_got(GPULAP_OK);
+    assert_int_equal(interruptions, COUNT_OF(waiters));
+}
+
+TEST(an_interrupt_gets_through_a_flow_of_results_and_a_wait_ignores_a_long_delay)
+{
+    open_queue((gpulap_queue_options){.max_delay_ns = 3600 * SECOND});
+    span_of_spin(stream, 0, 0);
+    span_of_spin(stream, 1, 20 * MILLISECOND);
+    assert_int_equal(collect_one().tag, 0);
+    gpulap_result result;
+    size_t count;
+    assert_ok(gpulap_queue_wait(queue, GPULAP_FOREVER, &result, 1, &count));
+    span_of_spin(stream, 2, 0);
+    CU(cuStreamSynchronize(stream));
+    assert_ok(gpulap_queue_interrupt(queue));
+    assert_status(gpulap_queue_wait(queue, 0, &result, 1, &count), GPULAP_INTERRUPTED);
+    assert_int_equal(collect_one().tag, 2);
+}
+
 TEST(a_detach_ends_all_waits)
 {
-    start_waiters();
+    start_waiters(wait_forever);
     assert_ok(gpulap_detach(gl));
     gl = NULL;
     assert_waiters_got(GPULAP_DETACHED);
@@ -268,6 +306,8 @@ int main(int argc, char **argv)
         CASE(a_wait_times_out_with_or_without_spans),
         CASE(waits_on_an_empty_queue_wake_for_later_spans),
         CASE(an_interrupt_ends_all_waits_or_else_the_next),
+        CASE(an_interrupt_reaches_each_waiter_once),
+        CASE(an_interrupt_gets_through_a_flow_of_results_and_a_wait_ignores_a_long_delay),
         CASE(a_detach_ends_all_waits),
     };
     return RUN_CASES(cases);

@@ -186,7 +186,31 @@ TEST(sampling_takes_one_in_n_of_each_label)
     }
     poll_after_sync(64);
     assert_int_equal(count, 4);
-    assert_true(results[0].tag == 0 && results[1].tag == 1 && results[2].tag == 8);
+    assert_true(results[0].tag == 0 && results[1].tag == 1 && results[2].tag >= 8);
+}
+
+TEST(sampling_does_not_fall_into_step_with_a_pattern)
+{
+    open_queue((gpulap_queue_options){0});
+    assert_ok(gpulap_queue_sample(queue, 4));
+    for (uint64_t i = 0; i < 1600; i++)
+        span_of_spin(stream, i % 4, 0);
+    int seen[4] = {0};
+    for (int i = 0; i < 400; i++)
+        seen[collect_one().tag]++;
+    assert_int_equal(counters().pending, 0);
+    for (int tag = 0; tag < 4; tag++)
+        assert_between(seen[tag], 70, 130);
+}
+
+TEST(a_lap_with_a_bad_label_still_ends_its_span)
+{
+    open_queue((gpulap_queue_options){0});
+    gpulap_span span = begin_span(stream, 0);
+    assert_status(gpulap_span_lap(queue, &span, 0), GPULAP_INVALID_ARGUMENT);
+    assert_ok(collect_one().status);
+    assert_ok(gpulap_span_end(queue, span));
+    assert_int_equal(counters().pending, 0);
 }
 
 TEST(a_skipped_span_makes_no_driver_call)
@@ -403,6 +427,8 @@ int main(int argc, char **argv)
         CASE(a_full_queue_refuses_counts_and_recovers),
         CASE(the_oldest_pending_spans_age_is_known),
         CASE(sampling_takes_one_in_n_of_each_label),
+        CASE(sampling_does_not_fall_into_step_with_a_pattern),
+        CASE(a_lap_with_a_bad_label_still_ends_its_span),
         CASE(a_skipped_span_makes_no_driver_call),
         CASE(streams_come_and_go_without_a_mix_up),
         CASE(per_thread_streams_are_many_streams),

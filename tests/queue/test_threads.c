@@ -153,6 +153,37 @@ static void *fill_stream(void *full_stream)
     return NULL;
 }
 
+static void *begin_until_refused(void *full_stream)
+{
+    for (gpulap_span span; gpulap_span_begin(queue, full_stream, label, 0, &span) == GPULAP_OK;)
+        produced++;
+    return NULL;
+}
+
+static pthread_t start_until_stuck(void *(*run)(void *), CUstream full)
+{
+    produced = 0;
+    pthread_t producer = start_thread(run, full);
+    for (uint64_t seen = 0; seen == 0 || seen != produced; sleep_ns(100 * MILLISECOND))
+        seen = produced;
+    return producer;
+}
+
+TEST(a_span_whose_begin_is_stuck_at_a_detach_still_comes_back)
+{
+    open_queue((gpulap_queue_options){0});
+    gate held = gate_close(stream);
+    pthread_t producer = start_until_stuck(begin_until_refused, stream);
+    assert_fails(gpulap_detach(gl), GPULAP_BUSY, CALL_BLOCKED);
+    for (uint64_t i = 0; i < produced; i++)
+        assert_status(collect_one().status, GPULAP_DETACHED);
+    assert_nothing_ready();
+    gate_open(held);
+    join_thread(producer);
+    assert_status(collect_one().status, GPULAP_DETACHED);
+    assert_int_equal(counters().pending, 0);
+}
+
 TEST(a_poll_returns_while_a_producer_is_stuck_in_a_record)
 {
     open_queue((gpulap_queue_options){.flags = GPULAP_QUEUE_TIMELINE});
@@ -160,9 +191,7 @@ TEST(a_poll_returns_while_a_producer_is_stuck_in_a_record)
     span_of_spin(stream, 2, 0);
     CU(cuStreamSynchronize(stream));
     gate held = gate_close(full);
-    pthread_t producer = start_thread(fill_stream, full);
-    for (uint64_t seen = 0; seen == 0 || seen != produced; sleep_ns(100 * MILLISECOND))
-        seen = produced;
+    pthread_t producer = start_until_stuck(fill_stream, full);
 
     long writes = gpu_is_simulated() ? simcuda_event_writes() : 0;
     gpulap_result result;
@@ -186,6 +215,7 @@ int main(int argc, char **argv)
         CASE(nor_with_the_timeline),
         CASE(a_fault_under_load_loses_no_span),
         CASE(a_detach_under_load_loses_no_span),
+        CASE(a_span_whose_begin_is_stuck_at_a_detach_still_comes_back),
         CASE(a_poll_returns_while_a_producer_is_stuck_in_a_record),
     };
     return RUN_CASES(cases);

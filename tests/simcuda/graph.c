@@ -222,6 +222,19 @@ CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgrap
     return CUDA_SUCCESS;
 }
 
+/* Every child is the same empty graph: gpulap only asks whether it can be cloned. */
+CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *child)
+{
+    static struct CUgraph_st empty = {.is_clonable = true};
+    ENTER();
+    if (check_alive(&empty) != CUDA_SUCCESS) {
+        empty.next = graphs;
+        graphs = &empty;
+    }
+    *child = &empty;
+    return node->type == CU_GRAPH_NODE_TYPE_GRAPH ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult cuGraphAddMemAllocNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
                                 size_t count, CUDA_MEM_ALLOC_NODE_PARAMS *params)
 {

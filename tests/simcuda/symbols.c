@@ -49,6 +49,7 @@ static const struct {
     PLAIN(cuFuncSetAttribute),
     PLAIN(cuGetErrorName),
     PLAIN(cuGraphAddEventRecordNode),
+    PLAIN(cuGraphChildGraphNodeGetGraph),
     PLAIN(cuGraphClone),
     PLAIN(cuGraphDestroy),
     PLAIN(cuGraphEventRecordNodeGetEvent),
