@@ -106,48 +106,38 @@ gpulap_status gpulap__node_name(struct visit *visit, CUgraphNode node, const cha
     return GPULAP_OK;
 }
 
-static gpulap_status try_to_clone(struct visit *visit, CUgraph graph, bool *is_clonable)
+/* Looks for a memory or conditional node, in child graphs too. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static gpulap_status find_unclonable(struct visit *visit, CUgraph graph, bool *is_found)
 {
-    CUgraph clone;
-    CUresult result = visit->cu->GraphClone(&clone, graph);
-    *is_clonable = result == CUDA_SUCCESS;
-    if (*is_clonable)
-        return CALL(visit, GraphDestroy, clone);
-    return result == CUDA_ERROR_NOT_SUPPORTED ? GPULAP_OK
-                                              : gpulap__graph_result(visit, result, "cuGraphClone");
-}
-
-static gpulap_status find_unclonable_node(struct visit *visit, const struct nodes *nodes)
-{
-    for (size_t i = 0; i < nodes->count; i++) {
-        CUgraphNodeType type;
-        TRY(CALL(visit, GraphNodeGetType, nodes->items[i], &type));
-        bool is_clonable = type != CU_GRAPH_NODE_TYPE_MEM_ALLOC &&
-                           type != CU_GRAPH_NODE_TYPE_MEM_FREE &&
-                           (int)type != NODE_TYPE_CONDITIONAL;
-        if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
-            CUgraph child;
-            TRY(CALL(visit, GraphChildGraphNodeGetGraph, nodes->items[i], &child));
-            TRY(try_to_clone(visit, child, &is_clonable));
-        }
-        if (!is_clonable)
-            return GPULAP_OK;
+    struct nodes nodes;
+    gpulap_status status = gpulap__graph_nodes(visit, graph, &nodes);
+    for (size_t i = 0; status == GPULAP_OK && !*is_found && i < nodes.count; i++) {
+        CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+        CUgraph child = NULL;
+        status = CALL(visit, GraphNodeGetType, nodes.items[i], &type);
+        *is_found = type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE ||
+                    (int)type == NODE_TYPE_CONDITIONAL;
+        if (type == CU_GRAPH_NODE_TYPE_GRAPH)
+            status = CALL(visit, GraphChildGraphNodeGetGraph, nodes.items[i], &child);
+        if (child)
+            status = find_unclonable(visit, child, is_found);
     }
-    return fail_because(GPULAP_UNSUPPORTED, GPULAP_CAUSE_CONDITIONAL_BODY);
+    free(nodes.items);
+    return status;
 }
 
 /* A body accepts event nodes, and then its parent will not instantiate. The only sign beforehand is
  * that it cannot be cloned, though none of its nodes gives a reason. */
 gpulap_status gpulap__graph_refuse_conditional_body(struct visit *visit, CUgraph graph)
 {
-    bool is_clonable;
-    TRY(try_to_clone(visit, graph, &is_clonable));
-    if (is_clonable)
-        return GPULAP_OK;
-    struct nodes nodes;
-    gpulap_status status = gpulap__graph_nodes(visit, graph, &nodes);
-    if (status == GPULAP_OK)
-        status = find_unclonable_node(visit, &nodes);
-    free(nodes.items);
-    return status;
+    CUgraph clone;
+    CUresult result = visit->cu->GraphClone(&clone, graph);
+    if (result == CUDA_SUCCESS)
+        return CALL(visit, GraphDestroy, clone);
+    if (result != CUDA_ERROR_NOT_SUPPORTED)
+        return gpulap__graph_result(visit, result, "cuGraphClone");
+    bool has_reason = false;
+    TRY(find_unclonable(visit, graph, &has_reason));
+    return has_reason ? GPULAP_OK : fail_because(GPULAP_UNSUPPORTED, GPULAP_CAUSE_CONDITIONAL_BODY);
 }

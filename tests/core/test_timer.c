@@ -128,6 +128,7 @@ TEST(another_streams_work_can_lengthen_a_reading)
 
 TEST(a_stream_may_be_destroyed_while_the_timer_is_pending)
 {
+    NOT_INSTRUMENTED();
     CUstream brief = gpu_new_stream();
     gate held = gate_close(brief);
     time_spin(brief, MILLISECOND);

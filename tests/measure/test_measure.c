@@ -52,7 +52,7 @@ static void assert_true_time(void)
 {
     assert_int_equal(m->flags & (GPULAP_MEASURED_GATE_TIMED_OUT | GPULAP_MEASURED_TOO_SHORT), 0);
     assert_between(m->median_ns, spin_ns, spin_ns + (IS_INSTRUMENTED ? 50000 : 1500));
-    assert_at_least(m->offset_ns, 1);
+    assert_at_least(m->offset_ns, IS_INSTRUMENTED ? 0 : 1);
 }
 
 static void assert_ungated(void)

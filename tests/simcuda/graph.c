@@ -222,10 +222,10 @@ CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgrap
     return CUDA_SUCCESS;
 }
 
-/* Every child is the same empty graph: gpulap only asks whether it can be cloned. */
+/* Every child is the same empty graph: gpulap only looks in it for unclonable nodes. */
 CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *child)
 {
-    static struct CUgraph_st empty = {.is_clonable = true};
+    static struct CUgraph_st empty;
     ENTER();
     if (check_alive(&empty) != CUDA_SUCCESS) {
         empty.next = graphs;

@@ -42,7 +42,7 @@ extern long objects_left_to_context;
             skip();                                                                                \
     } while (0)
 
-/* compute-sanitizer runs kernels one at a time, and lengthens each by some microseconds. */
+/* compute-sanitizer runs kernels one at a time, lengthens each, and makes more calls wait. */
 #define IS_INSTRUMENTED (getenv("GPULAP_TEST_INSTRUMENTED") != NULL)
 #define NOT_INSTRUMENTED()                                                                         \
     do {                                                                                           \

@@ -14,7 +14,7 @@ static const struct {
     {GPULAP_MEASURED_NOT_CONVERGED, "not_converged",
      "a median did not settle; a larger --budget may help"},
     {GPULAP_MEASURED_DRIFTED, "drifted",
-     "late samples differ from early ones; the GPU may be throttling, or the work changing"},
+     "late samples differ from early ones; a processor may be throttling, or the work changing"},
     {GPULAP_MEASURED_TOO_SHORT, "too_short", "some work is too short to tell from nothing"},
 };
 
