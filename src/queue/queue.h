@@ -19,8 +19,9 @@ struct gpulap_queue {
     struct pool pool;
     struct fifo inbox;
     gpulap_queue_counters counters;
-    int64_t due_ns;   /* When a poll is next worth making. */
-    int64_t alarm_ns; /* What the alarm is set to; it follows only while someone listens. */
+    int64_t due_ns;        /* When a poll is next worth making. */
+    int64_t alarm_ns;      /* What the alarm is set to; it follows only while someone listens. */
+    int64_t clock_seen_ns; /* When a producer last looked at the clock to decide those. */
     unsigned waiters, sleepers, interrupted_sleepers;
     unsigned interrupts; /* A wait is interrupted if this changes under it. */
     bool owes_interrupt; /* To the next wait. */

@@ -40,11 +40,6 @@ void gpulap__wake_at(gpulap_queue *queue, int64_t due_ns)
     set_alarm(queue);
 }
 
-static int64_t within_bounds(const gpulap_queue *queue, int64_t wanted, int64_t now)
-{
-    return clamp_ns(wanted, now + queue->shortest_sleep_ns, now + queue->longest_sleep_ns);
-}
-
 static void wake_by(gpulap_queue *queue, int64_t due_ns)
 {
     if (due_ns < queue->due_ns)
@@ -66,7 +61,8 @@ void gpulap__wake_if_filling(gpulap_queue *queue)
 void gpulap__wake_for(gpulap_queue *queue, const struct span *span)
 {
     int64_t likely_end = span->enqueued_ns + label_shortest_likely_ns(span->label);
-    wake_by(queue, within_bounds(queue, likely_end, gpulap_now_ns()));
+    queue->clock_seen_ns = gpulap_now_ns();
+    wake_by(queue, within_bounds(queue, likely_end, queue->clock_seen_ns));
     if (queue->longest_sleep_ns > DEFAULT_DELAY)
         gpulap__wake_if_filling(queue);
 }

@@ -15,11 +15,17 @@ void gpulap__wake_for(gpulap_queue *queue, const struct span *span);
 /* Brings it forward if the pool is running low, as it can with no result due. */
 void gpulap__wake_if_filling(gpulap_queue *queue);
 
+static inline int64_t within_bounds(const gpulap_queue *queue, int64_t wanted, int64_t now)
+{
+    return clamp_ns(wanted, now + queue->shortest_sleep_ns, now + queue->longest_sleep_ns);
+}
+
 /* With the lock held: false if gpulap__wake_for would surely do nothing, as it mostly would. */
 static inline bool wake_may_be_needed(const gpulap_queue *queue, const struct span *span)
 {
-    int64_t soonest_ns = max_ns(label_shortest_likely_ns(span->label), queue->shortest_sleep_ns);
-    return span->enqueued_ns + min_ns(soonest_ns, queue->longest_sleep_ns) < queue->due_ns ||
+    int64_t likely_end = span->enqueued_ns + label_shortest_likely_ns(span->label);
+    int64_t now_at_least = max_ns(span->enqueued_ns, queue->clock_seen_ns);
+    return within_bounds(queue, likely_end, now_at_least) < queue->due_ns ||
            queue->longest_sleep_ns > DEFAULT_DELAY;
 }
 
