@@ -57,6 +57,7 @@ typedef CUresult (*PFN_cuEventElapsedTime_v12080)(float *, CUevent, CUevent);
     X(GraphGetNodes, 10000)                                                                        \
     X(GraphNodeGetType, 10000)                                                                     \
     X(GraphNodeGetDependencies, 10000)                                                             \
+    X(GraphKernelNodeGetAttribute, 11000)                                                          \
     X(GraphKernelNodeGetParams, 12000)                                                             \
     X(GraphAddEventRecordNode, 11010)                                                              \
     X(GraphEventRecordNodeGetEvent, 11010)                                                         \

@@ -38,7 +38,7 @@ GPULAP_API gpulap_status gpulap_event_create(gpulap_context *context, unsigned f
 GPULAP_API gpulap_status gpulap_event_borrow(gpulap_context *context, CUevent cuevent,
                                              unsigned flags, gpulap_event **event);
 
-/** Opens an event that another process exported. */
+/** Opens an event that another process exported, and must keep alive while this one is used. */
 GPULAP_API gpulap_status gpulap_event_open(gpulap_context *context, const gpulap_ipc_handle *handle,
                                            gpulap_event **event);
 

@@ -1,7 +1,8 @@
 #include "graph/topology.h"
 
 enum {
-    NODE_TYPE_CONDITIONAL = 13
+    NODE_TYPE_CONDITIONAL = 13,
+    ATTRIBUTE_DEVICE_UPDATABLE = 13
 }; /* Not in the 12.0 headers. */
 
 gpulap_status gpulap__graph_result(struct visit *visit, CUresult result, const char *call)
@@ -106,7 +107,18 @@ gpulap_status gpulap__node_name(struct visit *visit, CUgraphNode node, const cha
     return GPULAP_OK;
 }
 
-/* Looks for a memory or conditional node, in child graphs too. */
+/* A driver that does not know the attribute has no such kernels. */
+static bool is_device_updatable(const struct driver *cu, CUgraphNode kernel)
+{
+    CUkernelNodeAttrValue value = {0};
+    CUresult result = cu->GraphKernelNodeGetAttribute(
+        kernel, (CUkernelNodeAttrID)ATTRIBUTE_DEVICE_UPDATABLE, &value);
+    int is_set; /* The first field of its member of the union. */
+    memcpy(&is_set, &value, sizeof is_set);
+    return result == CUDA_SUCCESS && is_set;
+}
+
+/* Looks for a memory, conditional or device-updatable node, in child graphs too. */
 // NOLINTNEXTLINE(misc-no-recursion)
 static gpulap_status find_unclonable(struct visit *visit, CUgraph graph, bool *is_found)
 {
@@ -116,8 +128,10 @@ static gpulap_status find_unclonable(struct visit *visit, CUgraph graph, bool *i
         CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
         CUgraph child = NULL;
         status = CALL(visit, GraphNodeGetType, nodes.items[i], &type);
-        *is_found = type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE ||
-                    (int)type == NODE_TYPE_CONDITIONAL;
+        *is_found =
+            type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE ||
+            (int)type == NODE_TYPE_CONDITIONAL ||
+            (type == CU_GRAPH_NODE_TYPE_KERNEL && is_device_updatable(visit->cu, nodes.items[i]));
         if (type == CU_GRAPH_NODE_TYPE_GRAPH)
             status = CALL(visit, GraphChildGraphNodeGetGraph, nodes.items[i], &child);
         if (child)

@@ -137,12 +137,13 @@ static void release(struct member *member, struct visit *visit)
     gpulap__event_destroy(visit, &meter->done);
     if (visit_prepare(visit) != GPULAP_OK)
         return;
+    /* First, since it waits for a gate that is still reading its words after a timeout. */
+    if (meter->module)
+        visit->cu->ModuleUnload(meter->module);
     if (meter->flush_buffer)
         visit->cu->MemFree(meter->flush_buffer);
     if (meter->words)
         visit->cu->MemFreeHost(meter->words);
-    if (meter->module)
-        visit->cu->ModuleUnload(meter->module);
 }
 
 static gpulap_status set_up(gpulap_meter *meter, struct visit *visit)

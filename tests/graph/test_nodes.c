@@ -152,6 +152,25 @@ TEST(a_conditional_node_is_timed_whole_and_its_body_refused)
 #endif
 }
 
+TEST(a_device_updatable_kernel_is_not_taken_for_a_conditional_body)
+{
+#if CUDA_VERSION >= 13000
+    NOT_INSTRUMENTED();
+    capture_kernels(1);
+    CUgraphNode node;
+    CU(cuGraphGetNodes(source, &node, &(size_t){1}));
+    CUkernelNodeAttrValue updatable = {.deviceUpdatableKernelNode.deviceUpdatable = 1};
+    CU(cuGraphKernelNodeSetAttribute(node, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
+                                     &updatable));
+    assert_ok(gpulap_graph_time_nodes(queue, source, 0));
+    tie();
+    assert_ok(gpulap_graph_launch(graph, stream));
+    assert_ok(collect_one().status);
+#else
+    skip();
+#endif
+}
+
 TEST(a_programmatic_edge_stays_intact)
 {
 #if CUDA_VERSION >= 13000
@@ -191,6 +210,7 @@ int main(int argc, char **argv)
         CASE(child_and_memory_nodes_are_timed_as_wholes),
         CASE(graphs_that_cannot_be_timed_are_refused_untouched),
         CASE(a_conditional_node_is_timed_whole_and_its_body_refused),
+        CASE(a_device_updatable_kernel_is_not_taken_for_a_conditional_body),
         CASE(a_programmatic_edge_stays_intact),
     };
     return RUN_CASES(cases);

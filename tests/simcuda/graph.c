@@ -184,6 +184,26 @@ CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *p
     return CUDA_SUCCESS;
 }
 
+/* Both know one attribute: whether the kernel is device-updatable. */
+CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
+                                       const CUkernelNodeAttrValue *value)
+{
+    ENTER();
+    (void)id;
+    node->is_device_updatable = value->pad[0];
+    node->graph->is_clonable &= !node->is_device_updatable;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
+                                       CUkernelNodeAttrValue *value)
+{
+    ENTER();
+    (void)id;
+    value->pad[0] = node->is_device_updatable;
+    return CUDA_SUCCESS;
+}
+
 /* Takes parameters that came from cuGraphKernelNodeGetParams. */
 CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
                               size_t count, const CUDA_KERNEL_NODE_PARAMS *params)

@@ -114,7 +114,7 @@ struct CUgraphNode_st {
     size_t index;
     CUgraphNodeType type;
     struct node_set dependencies;
-    bool has_programmatic_edge;
+    bool has_programmatic_edge, is_device_updatable;
     CUfunction function;
     CUevent event;
     int64_t duration_ns;

@@ -57,6 +57,7 @@ static const struct {
     PLAIN(cuGraphExecEventRecordNodeSetEvent),
     PLAIN(cuGraphGetNodes),
     PLAIN(cuGraphInstantiateWithFlags),
+    PLAIN(cuGraphKernelNodeGetAttribute),
     PLAIN(cuGraphKernelNodeGetParams),
     PLAIN(cuGraphLaunch),
     PLAIN(cuGraphNodeGetType),
