@@ -2,11 +2,27 @@
 
 #include <math.h>
 
-/* A nap overruns by the thread's timer slack, usually 50 us. Waking costs about 7 us of CPU, so
- * naps lengthen with the wait: the delay stays within a few percent of it. */
-#define SHORTEST_NAP (55 * MICROSECOND)
+/* Waking costs 4 to 8 us of CPU, depending on the host, so a wait measures that and spaces its naps
+ * to use a thirteenth of a core. In a long wait they lengthen, to a small share of it. */
+#define CPU_SHARE 13
+#define WAIT_SHARE 64
 #define LONGEST_NAP MILLISECOND
-#define NAP_SHARE 64
+#define USUAL_TIMER_SLACK (50 * MICROSECOND) /* By which the kernel lets a nap overrun. */
+
+struct naps {
+    int64_t count;
+    int64_t cpu_before_ns;
+};
+
+static int64_t next_nap(struct naps *naps, int64_t waited)
+{
+    int64_t cpu_ns = gpulap__thread_cpu_ns();
+    if (naps->count++ == 0)
+        naps->cpu_before_ns = cpu_ns;
+    int64_t period = CPU_SHARE * (cpu_ns - naps->cpu_before_ns) / max_ns(naps->count - 1, 1);
+    return clamp_ns(max_ns(period, waited / WAIT_SHARE) - USUAL_TIMER_SLACK, MICROSECOND,
+                    LONGEST_NAP);
+}
 
 gpulap_status gpulap__event_create(struct visit *visit, unsigned flags, CUevent *event)
 {
@@ -67,6 +83,7 @@ gpulap_status gpulap__event_wait(struct visit *visit, CUevent event, gpulap_wait
         return read_result(visit, visit->cu->EventSynchronize(event), "cuEventSynchronize");
     }
 
+    struct naps naps = {0};
     int64_t started = gpulap_now_ns();
     for (;;) {
         /* The clock comes first, so that a thread that was held up still gets a last look. */
@@ -77,7 +94,7 @@ gpulap_status gpulap__event_wait(struct visit *visit, CUevent event, gpulap_wait
         if (waited >= timeout_ns)
             return fail(GPULAP_TIMEOUT);
         if (mode != GPULAP_WAIT_SPIN && waited >= SPIN_TIME) {
-            int64_t nap = clamp_ns(waited / NAP_SHARE, SHORTEST_NAP, LONGEST_NAP);
+            int64_t nap = next_nap(&naps, waited);
             gpulap__sleep_on(&visit->context->ending, 0, min_ns(nap, timeout_ns - waited));
         }
         TRY(visit_check(visit));

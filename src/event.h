@@ -4,7 +4,7 @@
 #include "visit.h"
 
 /* How long a default wait spins before it sleeps: enough for a launch and a short kernel. */
-#define SPIN_TIME (50 * MICROSECOND)
+#define SPIN_TIME (35 * MICROSECOND)
 
 gpulap_status gpulap__event_create(struct visit *visit, unsigned flags, CUevent *event);
 /* Leaves NULL in `event`, which may hold NULL already. */

@@ -42,6 +42,11 @@ int64_t gpulap__coarse_now_ns(void)
     return read_clock(CLOCK_MONOTONIC_COARSE);
 }
 
+int64_t gpulap__thread_cpu_ns(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 int64_t gpulap__clock_steering_ns(void)
 {
     int64_t steered = read_clock(CLOCK_MONOTONIC);

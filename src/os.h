@@ -7,6 +7,7 @@
 
 /* The host clock as of its last tick: a few milliseconds behind, and far cheaper to read. */
 int64_t gpulap__coarse_now_ns(void);
+int64_t gpulap__thread_cpu_ns(void);
 /* How far time synchronisation has steered the host clock away from its oscillator. */
 int64_t gpulap__clock_steering_ns(void);
 

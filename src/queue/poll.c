@@ -12,7 +12,7 @@ struct poll {
     struct visit visit;
     bool can_read;
     gpulap_error failure; /* Why not. */
-    int64_t now, due_ns;
+    int64_t now, alarm_ns, due_ns;
     gpulap_result *results;
     size_t capacity, count, failed;
     struct fifo spent;
@@ -165,12 +165,14 @@ static void submit_open_spans(gpulap_queue *queue)
             queue_submit(queue, &queue->pool.spans[i], 0);
 }
 
-static bool begin_poll(gpulap_queue *queue, bool has_ended)
+static bool begin_poll(struct poll *poll, bool has_ended)
 {
+    gpulap_queue *queue = poll->queue;
     queue_lock(queue);
     bool is_ours = !queue->is_polling;
     if (is_ours) {
         queue->is_polling = true;
+        poll->alarm_ns = queue->alarm_ns;
         if (has_ended)
             submit_open_spans(queue);
         fifo_append(&queue->lanes.unsorted, &queue->inbox);
@@ -222,12 +224,16 @@ gpulap_status gpulap_queue_poll(gpulap_queue *queue, gpulap_result *results, siz
     if (!poll.can_read)
         poll.failure = *gpulap_last_error();
     bool had_ended = context_has_ended(context);
-    bool is_ours = begin_poll(queue, had_ended);
+    bool is_ours = begin_poll(&poll, had_ended);
     if (is_ours) {
         if (queue->timeline && poll.can_read)
             gpulap__timeline_watch(queue->timeline, &poll.visit);
         poll.now = gpulap_now_ns();
         drain_lanes(&poll);
+        /* Each ring of the alarm counts once, however often a busy loop polls. */
+        if (poll.count == 0 && poll.alarm_ns <= poll.now &&
+            poll.alarm_ns > queue->wake_cost.last_wake_ns)
+            gpulap__wake_was_in_vain(&queue->wake_cost, poll.now);
     }
     if (poll.can_read)
         visit_end(&poll.visit);

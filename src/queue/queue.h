@@ -5,6 +5,12 @@
 #include "queue/lanes.h"
 #include "visit.h"
 
+/* The CPU time from one fruitless wake-up to the next. */
+struct wake_cost {
+    int64_t ns;
+    int64_t last_wake_ns, last_cpu_ns;
+};
+
 struct gpulap_queue {
     struct member member;
     atomic_uint references; /* The user's, and each gpulap_graph's. */
@@ -27,9 +33,10 @@ struct gpulap_queue {
     bool owes_interrupt; /* To the next wait. */
     bool is_watched, is_polling;
 
-    /* These two belong to the thread that set `is_polling`. */
+    /* These three belong to the thread that set `is_polling`. */
     struct lanes lanes;
     int64_t next_fault_check_ns;
+    struct wake_cost wake_cost;
 
     struct labels labels;
 };

@@ -1,16 +1,20 @@
 #include "queue/wake.h"
 
-/* A wake-up costs about 7 us of CPU. The step between them is finest where the end is known best,
- * and grows by a share of the time by which the span is overdue. */
-#define FINEST_STEP (15 * MICROSECOND)
-#define COARSE_STEP (110 * MICROSECOND)
-#define OVERDUE_SHARE 16
+/* The step between wake-ups is finest where the end is known best, and grows by a share of the time
+ * by which the span is overdue. A wake-up costs 4 to 8 us of CPU, depending on the host, so steps
+ * are multiples of what it is found to cost. */
+#define SHORTEST_SLEEP (15 * MICROSECOND)
+#define FINE_STEP 4
+#define COARSE_STEP 12
+#define OVERDUE_SHARE 30
+#define DEAREST_WAKE (10 * MICROSECOND) /* Any more is the loop's other work. */
 #define LEARNING_SHARE 4
 
 void gpulap__wake_configure(gpulap_queue *queue, int64_t max_delay_ns)
 {
+    queue->wake_cost.ns = DEAREST_WAKE / 2;
     queue->longest_sleep_ns = max_delay_ns;
-    queue->shortest_sleep_ns = clamp_ns(max_delay_ns - DEFAULT_DELAY, FINEST_STEP, max_delay_ns);
+    queue->shortest_sleep_ns = clamp_ns(max_delay_ns - DEFAULT_DELAY, SHORTEST_SLEEP, max_delay_ns);
 }
 
 static void set_alarm(gpulap_queue *queue)
@@ -90,6 +94,17 @@ void gpulap__wake_learn(struct lane *lane, const struct span *span, int64_t dura
     atomic_store_explicit(&label->scatter_ns, scatter, memory_order_relaxed);
 }
 
+void gpulap__wake_was_in_vain(struct wake_cost *cost, int64_t now)
+{
+    /* Only wake-ups in quick succession are measured, so long spans pay nothing for this. */
+    bool is_in_a_run = now - cost->last_wake_ns < DEFAULT_DELAY / 4;
+    int64_t cpu_ns = is_in_a_run ? gpulap__thread_cpu_ns() : 0;
+    if (cost->last_cpu_ns != 0 && cpu_ns > cost->last_cpu_ns)
+        cost->ns += (min_ns(cpu_ns - cost->last_cpu_ns, DEAREST_WAKE) - cost->ns) / LEARNING_SHARE;
+    cost->last_wake_ns = now;
+    cost->last_cpu_ns = cpu_ns;
+}
+
 int64_t gpulap__wake_forecast(const gpulap_queue *queue, struct lane *lane, int64_t now)
 {
     lane->seen_pending_ns = now;
@@ -104,7 +119,9 @@ int64_t gpulap__wake_forecast(const gpulap_queue *queue, struct lane *lane, int6
     if (likely_end > now)
         return within_bounds(queue, likely_end, now);
     int64_t overdue = now - max_ns(likely_end, lane->last_end_ns);
-    int64_t step = min_ns(load(&span->label->scatter_ns), COARSE_STEP);
+    int64_t cost_ns = queue->wake_cost.ns;
+    int64_t step =
+        clamp_ns(load(&span->label->scatter_ns), FINE_STEP * cost_ns, COARSE_STEP * cost_ns);
     return within_bounds(queue, now + max_ns(step, overdue / OVERDUE_SHARE), now);
 }
 

@@ -29,7 +29,8 @@ static inline bool wake_may_be_needed(const gpulap_queue *queue, const struct sp
            queue->longest_sleep_ns > DEFAULT_DELAY;
 }
 
-/* These two are for the poller. */
+/* These three are for the poller. */
+void gpulap__wake_was_in_vain(struct wake_cost *cost, int64_t now);
 void gpulap__wake_learn(struct lane *lane, const struct span *span, int64_t duration_ns);
 /* When to look again at a lane whose first entry was still pending at `now`. */
 int64_t gpulap__wake_forecast(const gpulap_queue *queue, struct lane *lane, int64_t now);

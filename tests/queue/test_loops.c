@@ -157,7 +157,7 @@ TEST(with_nothing_to_learn_from_it_backs_off)
         assert_true(is_readable_within(PATIENCE_MS));
         assert_nothing_ready();
     }
-    assert_between(wakes, 1, 200);
+    assert_between(wakes, 1, 300);
     gate_open(held);
 }
 

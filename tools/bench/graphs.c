@@ -139,10 +139,12 @@ void bench_graph_error(void)
     gpulap_queue_destroy(queue);
 }
 
+#define LENGTH_STEP (50 * MICROSECOND)
+
 /* One kernel's length changes with each replay, so that another replay's time would show. */
 static int64_t length_in_replay(uint64_t replay)
 {
-    return 10 * MICROSECOND * (int64_t)(1 + replay % 7);
+    return LENGTH_STEP * (int64_t)(1 + replay % 7);
 }
 
 void bench_graph_replays(void)
@@ -169,7 +171,7 @@ void bench_graph_replays(void)
     PFN_cuGraphExecKernelNodeSetParams_v12000 set_params =
         DRIVER_ENTRY(cuGraphExecKernelNodeSetParams, 12000);
 
-    uint64_t launched = 0, seen = 0, right = 0;
+    uint64_t launched = 0, seen = 0, right = 0, jittered = 0;
     for (size_t count = 0; seen < (uint64_t)REPLAYS * SPANS; count = 0) {
         for (; launched < REPLAYS && launched < seen / SPANS + QUEUED; launched++) {
             params.kernelParams = (void *[]){&(int64_t){length_in_replay(launched + 1)}, &count};
@@ -178,12 +180,17 @@ void bench_graph_replays(void)
         }
         if (gpulap_queue_wait(queue, SECOND, results, COUNT_OF(results), &count) != GPULAP_OK)
             break;
-        for (const gpulap_result *r = results; r < results + count; r++, seen++)
-            right += r->status == GPULAP_OK && r->replay == seen / SPANS + 1 &&
-                     r->tag == seen % SPANS &&
-                     (r->tag != VARIED ||
-                      llabs(r->duration_ns - 850 - length_in_replay(r->replay)) < 5 * MICROSECOND);
+        for (const gpulap_result *r = results; r < results + count; r++, seen++) {
+            int64_t error = r->status != GPULAP_OK ? INT64_MAX
+                            : r->tag == VARIED
+                                ? llabs(r->duration_ns - length_in_replay(r->replay) - 850)
+                                : 0;
+            right +=
+                r->replay == seen / SPANS + 1 && r->tag == seen % SPANS && error < LENGTH_STEP / 2;
+            jittered += error > 5 * MICROSECOND;
+        }
     }
+    figure((double)jittered, "graph.replays_off_by_5us");
     figure((double)((uint64_t)REPLAYS * SPANS - right), "graph.replays_lost");
     destroy(&timed);
     gpulap_queue_destroy(queue);
