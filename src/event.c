@@ -125,7 +125,7 @@ gpulap_status gpulap__event_check_recorded(struct visit *visit, CUevent event)
 gpulap_status gpulap__event_elapsed(struct visit *visit, CUevent from, CUevent to, int64_t *ns)
 {
     const float thirty_years_ms = 1e12F;
-    float ms;
+    float ms = NAN;
     CUresult result = elapsed_ms(visit, from, to, &ms);
     if (result == CUDA_ERROR_INVALID_HANDLE) {
         TRY(gpulap__event_check_recorded(visit, from));

@@ -21,7 +21,7 @@ needs = {
   'examples': libdl,
   'injection': wrapped,
   'loops': [libuv, glib],
-  'request': declare_dependency(sources: request_parser),
+  'request': request_parser,
 }
 sees_innards = ['statistics', 'injection']
 also_on_cuda_12_0 = ['timer', 'ending', 'spans', 'capture', 'nodes', 'measure', 'command']

@@ -200,7 +200,7 @@ CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
 {
     ENTER();
     (void)id;
-    value->pad[0] = node->is_device_updatable;
+    value->pad[0] = (char)node->is_device_updatable;
     return CUDA_SUCCESS;
 }
 

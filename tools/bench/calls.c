@@ -102,26 +102,25 @@ static void time_queue(uint32_t size)
 
 static void time_summary(unsigned labels)
 {
-    gpulap_summary *summary, *merged;
+    gpulap_summary *part, *merged;
     gpulap_summary_row row = {.size = sizeof row};
     int64_t ns;
     char *text;
-    MUST(gpulap_summary_create(&summary));
+    MUST(gpulap_summary_create(&part));
     MUST(gpulap_summary_create(&merged));
     for (unsigned i = 0; i < 100 * labels; i++) {
         gpulap_result result = {.name = sized("label", i / 100), .duration_ns = 999 << i % 11};
-        MUST(gpulap_summary_add(summary, &result, 1));
+        MUST(gpulap_summary_add(part, &result, 1));
     }
-    TIME(sized("summary_get", labels), 200, MUST(gpulap_summary_get(summary, 0, &row)));
-    TIME(sized("summary_quantile", labels), 200,
-         MUST(gpulap_summary_quantile(summary, 0, 0.9, &ns)));
-    TIME(sized("summary_merge_reset", labels), 1, MUST(gpulap_summary_merge(merged, summary));
+    TIME(sized("summary_get", labels), 200, MUST(gpulap_summary_get(part, 0, &row)));
+    TIME(sized("summary_quantile", labels), 200, MUST(gpulap_summary_quantile(part, 0, 0.9, &ns)));
+    TIME(sized("summary_merge_reset", labels), 1, MUST(gpulap_summary_merge(merged, part));
          gpulap_summary_reset(merged));
     const char *formats[] = {NULL, "summary_table", "summary_json", "summary_prometheus"};
     for (gpulap_format format = 1; format <= GPULAP_FORMAT_PROMETHEUS; format++)
-        TIME(sized(formats[format], labels), 1, MUST(gpulap_summary_format(summary, format, &text));
+        TIME(sized(formats[format], labels), 1, MUST(gpulap_summary_format(part, format, &text));
              free(text));
-    gpulap_summary_destroy(summary);
+    gpulap_summary_destroy(part);
     gpulap_summary_destroy(merged);
 }
 

@@ -1,4 +1,8 @@
-request_parser = files('request.c')
+request_parser = declare_dependency(
+  link_with: static_library('request', 'request.c',
+    include_directories: [public_include, private_include],
+  ),
+)
 
 gpulap_command = executable('gpulap',
   'check.c',
@@ -10,9 +14,8 @@ gpulap_command = executable('gpulap',
   'time.c',
   'user_kernel.c',
   '../../src/driver.c',
-  request_parser,
   include_directories: [private_include, tools_include],
-  dependencies: [report_dep, cuda_headers, jansson, libdl, libm],
+  dependencies: [request_parser, report_dep, cuda_headers, jansson, libdl, libm],
   override_options: 'optimization=3', # In every build, so that `compare` is fair to the CPU.
   install: true,
   install_rpath: get_option('prefix') / get_option('libdir'),
