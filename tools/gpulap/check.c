@@ -144,7 +144,7 @@ static void print_table(const struct findings *f, json_t *devices, int chosen)
                i == chosen ? " (checked)" : "");
     printf("\n  tick        %10s   readings are multiples of this\n"
            "  empty span  %10s   what two marks read with nothing between\n"
-           "  offset      %10s   a span reads a kernel this much long; measuring subtracts it\n"
+           "  offset      %10s   what a span adds to a kernel's time; measuring subtracts it\n"
            "  host cost   %10s   to begin, end and collect a span\n"
            "  wake delay  %10s   from the end of a 2 ms span to its result in an event loop\n"
            "  drift       %+6.1f ppm   of the GPU's clock against the host's, to within %.0f\n",
