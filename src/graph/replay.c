@@ -309,7 +309,7 @@ static gpulap_status launch(gpulap_graph *graph, CUstream stream)
     TRY(visit_begin(&visit, graph->queue->member.context));
     gpulap_status status = stream_resolve(&visit, &stream);
     if (status == GPULAP_OK)
-        status = GRAPH_CALL(&visit, GraphLaunch, graph->executable, stream);
+        status = CALL(&visit, GraphLaunch, graph->executable, stream);
     visit_end(&visit);
     return status;
 }

@@ -12,6 +12,10 @@ enum {
     STREAMS = PRODUCERS * STREAMS_EACH
 };
 
+/* The tag of a span that is sure to be pending, however the threads are scheduled. */
+#define LEFT_OPEN UINT64_MAX
+#define ENDLESS UINT64_MAX
+
 static CUstream streams[STREAMS];
 static uint64_t spans_per_stream;
 static uint64_t next_expected[STREAMS];
@@ -39,6 +43,8 @@ static void start_producers(uint32_t flags, uint64_t spans)
 {
     open_queue((gpulap_queue_options){.capacity = 1024, .flags = flags});
     spans_per_stream = spans / STREAMS;
+    if (spans == ENDLESS)
+        begin_span(stream, LEFT_OPEN);
     for (size_t i = 0; i < STREAMS; i++) {
         streams[i] = gpu_new_stream();
         next_expected[i] = 0;
@@ -66,7 +72,8 @@ static gpulap_status take_batch(gpulap_status allowed)
     for (size_t i = 0; i < count; i++) {
         if (results[i].status != GPULAP_OK)
             assert_status(status = results[i].status, allowed);
-        assert_int_equal(results[i].tag / STREAMS, next_expected[results[i].tag % STREAMS]++);
+        if (results[i].tag != LEFT_OPEN)
+            assert_int_equal(results[i].tag / STREAMS, next_expected[results[i].tag % STREAMS]++);
     }
     return status;
 }
@@ -114,14 +121,14 @@ static void assert_all_accepted_come_back(gpulap_status ending)
     while (counters().pending > 0)
         take_batch(ending);
     gpulap_queue_counters read = counters();
-    assert_int_equal(taken(), read.begun - read.cancelled);
+    assert_int_equal(taken() + 1, read.begun - read.cancelled);
     assert_at_least((int64_t)read.failed, 1);
 }
 
 TEST(a_fault_under_load_loses_no_span)
 {
     IN_OWN_PROCESS(NULL);
-    start_producers(0, UINT64_MAX);
+    start_producers(0, ENDLESS);
     while (taken() < 5000)
         take_batch(GPULAP_OK);
     gpu_fault(stream);
@@ -131,11 +138,9 @@ TEST(a_fault_under_load_loses_no_span)
 
 TEST(a_detach_under_load_loses_no_span)
 {
-    start_producers(GPULAP_QUEUE_TIMELINE, UINT64_MAX);
+    start_producers(GPULAP_QUEUE_TIMELINE, ENDLESS);
     while (taken() < 5000)
         take_batch(GPULAP_OK);
-    while (counters().pending < 100)
-        sched_yield();
     assert_ok(gpulap_detach(gl));
     gl = NULL;
     assert_all_accepted_come_back(GPULAP_DETACHED);
