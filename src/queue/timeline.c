@@ -154,12 +154,15 @@ static gpulap_status record_and_watch(struct timeline *timeline, struct visit *v
     int64_t started = timeline->not_before_ns = gpulap_now_ns();
     TRY(gpulap__event_record(visit, *event, timeline->stream));
     timeline->is_in_flight = true;
-    gpulap_status status;
-    do {
-        status = look(timeline, visit);
+    *seen_ns = started;
+    for (;;) {
+        /* A thread that was held up still gets a last look, and so another try. */
+        bool is_last = *seen_ns - started >= PATIENCE;
+        gpulap_status status = look(timeline, visit);
         *seen_ns = gpulap_now_ns();
-    } while (status == GPULAP_NOT_READY && *seen_ns - started < PATIENCE);
-    return status;
+        if (status != GPULAP_NOT_READY || is_last)
+            return status;
+    }
 }
 
 /* Streams share channels, so an anchor can wait as long as the others run. It then stays in flight,
