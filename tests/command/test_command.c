@@ -39,6 +39,14 @@ static int set_up(void **state)
     return 0;
 }
 
+static int tear_down(void **state)
+{
+    (void)state;
+    json_decref(parsed);
+    parsed = NULL;
+    return 0;
+}
+
 TEST(help_and_version_need_no_gpu)
 {
     assert_runs("CUDA_VISIBLE_DEVICES= gpulap --help", 0, "Usage: gpulap COMMAND");
@@ -169,24 +177,21 @@ TEST(progress_shows_on_a_terminal_only)
     assert_contains(output, "Measuring");
 }
 
-#undef CASE
-#define CASE(name) cmocka_unit_test_setup(name, set_up)
-
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
-        CASE(help_and_version_need_no_gpu),
-        CASE(a_wrong_command_line_is_explained),
-        CASE(without_a_gpu_it_names_the_problem_and_fails),
-        CASE(the_demo_shows_timers_a_summary_and_a_timeline),
-        CASE(a_users_kernel_is_timed),
-        CASE(ptx_saved_on_windows_works),
-        CASE(cubins_and_fatbins_work_unless_cut_short_or_for_another_gpu),
-        CASE(a_bad_file_is_explained),
-        CASE(a_bad_launch_is_explained),
-        CASE(compare_checks_and_compares),
-        CASE(check_reports_on_the_machine),
-        CASE(progress_shows_on_a_terminal_only),
+        OWN_CASE(help_and_version_need_no_gpu),
+        OWN_CASE(a_wrong_command_line_is_explained),
+        OWN_CASE(without_a_gpu_it_names_the_problem_and_fails),
+        OWN_CASE(the_demo_shows_timers_a_summary_and_a_timeline),
+        OWN_CASE(a_users_kernel_is_timed),
+        OWN_CASE(ptx_saved_on_windows_works),
+        OWN_CASE(cubins_and_fatbins_work_unless_cut_short_or_for_another_gpu),
+        OWN_CASE(a_bad_file_is_explained),
+        OWN_CASE(a_bad_launch_is_explained),
+        OWN_CASE(compare_checks_and_compares),
+        OWN_CASE(check_reports_on_the_machine),
+        OWN_CASE(progress_shows_on_a_terminal_only),
     };
     return RUN_CASES(cases);
 }

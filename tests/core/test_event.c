@@ -9,6 +9,12 @@ static gpulap_event *events[4];
 static size_t event_count;
 static int64_t ns;
 
+static int set_up(void **state)
+{
+    event_count = 0;
+    return test_set_up(state);
+}
+
 static int tear_down(void **state)
 {
     while (event_count > 0)
@@ -222,24 +228,21 @@ TEST(bad_interprocess_handles_are_errors)
     assert_null(opened);
 }
 
-#undef CASE
-#define CASE(name) cmocka_unit_test_setup_teardown(name, test_set_up, tear_down)
-
 int main(int argc, char **argv)
 {
     if (argc > 1 && strcmp(argv[1], "--open-and-wait") == 0)
         return open_and_wait();
     const struct CMUnitTest cases[] = {
-        CASE(every_kind_of_event_is_pending_and_then_done),
-        CASE(an_event_never_recorded_is_not_done),
-        CASE(the_three_invalid_handles_are_told_apart),
-        CASE(time_across_streams_is_signed_and_needs_both_ends),
-        CASE(a_borrowed_event_is_read_and_left_to_its_owner),
-        CASE(an_exposed_event_can_be_recorded_and_awaited_by_the_caller),
-        CASE(an_event_that_the_caller_captured_has_no_time),
-        CASE(an_event_in_a_graph_is_unrecorded_until_the_first_launch),
-        CASE(another_process_waits_for_an_exported_event),
-        CASE(bad_interprocess_handles_are_errors),
+        OWN_CASE(every_kind_of_event_is_pending_and_then_done),
+        OWN_CASE(an_event_never_recorded_is_not_done),
+        OWN_CASE(the_three_invalid_handles_are_told_apart),
+        OWN_CASE(time_across_streams_is_signed_and_needs_both_ends),
+        OWN_CASE(a_borrowed_event_is_read_and_left_to_its_owner),
+        OWN_CASE(an_exposed_event_can_be_recorded_and_awaited_by_the_caller),
+        OWN_CASE(an_event_that_the_caller_captured_has_no_time),
+        OWN_CASE(an_event_in_a_graph_is_unrecorded_until_the_first_launch),
+        OWN_CASE(another_process_waits_for_an_exported_event),
+        OWN_CASE(bad_interprocess_handles_are_errors),
     };
     return RUN_CASES(cases);
 }

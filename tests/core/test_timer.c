@@ -251,29 +251,26 @@ TEST(a_running_timer_is_destroyed_without_waiting)
     gate_open(held);
 }
 
-#undef CASE
-#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
-        CASE(a_reading_lies_between_the_kernel_and_the_wall_clock),
-        CASE(a_pending_timer_is_not_ready_and_survives_timeouts),
-        CASE(an_unfinished_timer_never_reads_as_ready),
-        CASE(a_restart_forgets_the_old_stop),
-        CASE(an_interval_left_pending_does_not_reach_into_the_next),
-        CASE(a_gap_on_the_host_counts),
-        CASE(another_streams_work_can_lengthen_a_reading),
-        CASE(a_stream_may_be_destroyed_while_the_timer_is_pending),
-        CASE(a_stop_on_a_reused_stream_handle_is_refused),
-        CASE(the_default_streams_work),
-        CASE(a_stop_cannot_land_on_another_threads_stream),
-        CASE(null_is_the_legacy_stream_unless_an_option_says_per_thread),
-        CASE(every_wait_mode_reads_and_times_out),
-        CASE(the_default_wait_sleeps_through_long_work),
-        CASE(an_impossible_reading_is_an_error),
-        CASE(any_other_driver_error_is_kept_raw),
-        CASE(a_running_timer_is_destroyed_without_waiting),
+        OWN_CASE(a_reading_lies_between_the_kernel_and_the_wall_clock),
+        OWN_CASE(a_pending_timer_is_not_ready_and_survives_timeouts),
+        OWN_CASE(an_unfinished_timer_never_reads_as_ready),
+        OWN_CASE(a_restart_forgets_the_old_stop),
+        OWN_CASE(an_interval_left_pending_does_not_reach_into_the_next),
+        OWN_CASE(a_gap_on_the_host_counts),
+        OWN_CASE(another_streams_work_can_lengthen_a_reading),
+        OWN_CASE(a_stream_may_be_destroyed_while_the_timer_is_pending),
+        OWN_CASE(a_stop_on_a_reused_stream_handle_is_refused),
+        OWN_CASE(the_default_streams_work),
+        OWN_CASE(a_stop_cannot_land_on_another_threads_stream),
+        OWN_CASE(null_is_the_legacy_stream_unless_an_option_says_per_thread),
+        OWN_CASE(every_wait_mode_reads_and_times_out),
+        OWN_CASE(the_default_wait_sleeps_through_long_work),
+        OWN_CASE(an_impossible_reading_is_an_error),
+        OWN_CASE(any_other_driver_error_is_kept_raw),
+        OWN_CASE(a_running_timer_is_destroyed_without_waiting),
     };
     return RUN_CASES(cases);
 }

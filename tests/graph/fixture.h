@@ -42,9 +42,6 @@ static int tear_down(void **state)
     return test_tear_down(state);
 }
 
-#undef CASE
-#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-
 static inline void tie(void)
 {
     executable = gpu_instantiate(source);

@@ -213,17 +213,17 @@ TEST(a_graph_that_could_never_fit_the_queue_is_refused)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
-        CASE(spans_laps_and_nesting_work_in_every_capture_mode),
-        CASE(forked_branches_keep_their_own_times),
-        CASE(a_capture_on_the_per_thread_stream_works),
-        CASE(readings_that_cannot_be_trusted_are_flagged),
-        CASE(a_span_left_open_is_an_error_until_it_is_cancelled),
-        CASE(an_invalidated_capture_is_a_typed_error),
-        CASE(an_abandoned_captures_spans_never_pass_to_a_new_graph),
-        CASE(two_queues_in_one_capture_keep_apart_as_graphs_come_and_go),
-        CASE(a_failed_lap_never_lets_its_span_run_on),
-        CASE(only_the_latest_graphs_are_remembered),
-        CASE(a_graph_that_could_never_fit_the_queue_is_refused),
+        OWN_CASE(spans_laps_and_nesting_work_in_every_capture_mode),
+        OWN_CASE(forked_branches_keep_their_own_times),
+        OWN_CASE(a_capture_on_the_per_thread_stream_works),
+        OWN_CASE(readings_that_cannot_be_trusted_are_flagged),
+        OWN_CASE(a_span_left_open_is_an_error_until_it_is_cancelled),
+        OWN_CASE(an_invalidated_capture_is_a_typed_error),
+        OWN_CASE(an_abandoned_captures_spans_never_pass_to_a_new_graph),
+        OWN_CASE(two_queues_in_one_capture_keep_apart_as_graphs_come_and_go),
+        OWN_CASE(a_failed_lap_never_lets_its_span_run_on),
+        OWN_CASE(only_the_latest_graphs_are_remembered),
+        OWN_CASE(a_graph_that_could_never_fit_the_queue_is_refused),
     };
     return RUN_CASES(cases);
 }

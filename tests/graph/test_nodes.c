@@ -203,15 +203,15 @@ TEST(a_programmatic_edge_stays_intact)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
-        CASE(nodes_are_labelled_by_kernel_or_kind_and_tagged_by_position),
-        CASE(parallel_branches_stay_parallel),
-        CASE(captured_spans_and_node_spans_share_their_marks),
-        CASE(an_executable_from_before_is_untimed_and_cannot_be_tied),
-        CASE(child_and_memory_nodes_are_timed_as_wholes),
-        CASE(graphs_that_cannot_be_timed_are_refused_untouched),
-        CASE(a_conditional_node_is_timed_whole_and_its_body_refused),
-        CASE(a_device_updatable_kernel_is_not_taken_for_a_conditional_body),
-        CASE(a_programmatic_edge_stays_intact),
+        OWN_CASE(nodes_are_labelled_by_kernel_or_kind_and_tagged_by_position),
+        OWN_CASE(parallel_branches_stay_parallel),
+        OWN_CASE(captured_spans_and_node_spans_share_their_marks),
+        OWN_CASE(an_executable_from_before_is_untimed_and_cannot_be_tied),
+        OWN_CASE(child_and_memory_nodes_are_timed_as_wholes),
+        OWN_CASE(graphs_that_cannot_be_timed_are_refused_untouched),
+        OWN_CASE(a_conditional_node_is_timed_whole_and_its_body_refused),
+        OWN_CASE(a_device_updatable_kernel_is_not_taken_for_a_conditional_body),
+        OWN_CASE(a_programmatic_edge_stays_intact),
     };
     return RUN_CASES(cases);
 }

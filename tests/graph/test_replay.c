@@ -247,19 +247,19 @@ TEST(replays_take_their_place_on_the_timeline)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
-        CASE(queued_replays_each_give_their_own_results),
-        CASE(a_launch_we_are_not_told_of_neither_corrupts_nor_forges),
-        CASE(no_launch_between_the_calls_gives_no_old_time),
-        CASE(a_full_queue_drops_whole_replays_but_they_still_run),
-        CASE(sampling_picks_whole_replays),
-        CASE(each_executable_of_a_graph_is_timed_apart),
-        CASE(an_updated_executable_is_timed_through_its_first_graph),
-        CASE(a_destroyed_source_graph_is_a_typed_error),
-        CASE(replays_in_flight_outlive_their_graph),
-        CASE(the_callers_graph_outlives_all_of_gpulap),
-        CASE(a_detach_in_mid_launch_is_a_typed_error),
-        CASE(a_replay_into_a_capture_is_refused_unharmed),
-        CASE(replays_take_their_place_on_the_timeline),
+        OWN_CASE(queued_replays_each_give_their_own_results),
+        OWN_CASE(a_launch_we_are_not_told_of_neither_corrupts_nor_forges),
+        OWN_CASE(no_launch_between_the_calls_gives_no_old_time),
+        OWN_CASE(a_full_queue_drops_whole_replays_but_they_still_run),
+        OWN_CASE(sampling_picks_whole_replays),
+        OWN_CASE(each_executable_of_a_graph_is_timed_apart),
+        OWN_CASE(an_updated_executable_is_timed_through_its_first_graph),
+        OWN_CASE(a_destroyed_source_graph_is_a_typed_error),
+        OWN_CASE(replays_in_flight_outlive_their_graph),
+        OWN_CASE(the_callers_graph_outlives_all_of_gpulap),
+        OWN_CASE(a_detach_in_mid_launch_is_a_typed_error),
+        OWN_CASE(a_replay_into_a_capture_is_refused_unharmed),
+        OWN_CASE(replays_take_their_place_on_the_timeline),
     };
     return RUN_CASES(cases);
 }

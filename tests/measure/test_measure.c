@@ -284,27 +284,24 @@ TEST(detach_is_busy_while_a_meter_lives)
     assert_ok(measure(GPULAP_WORK_KERNELS, spin));
 }
 
-#undef CASE
-#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
-        CASE(a_kernel_reads_its_true_time_with_consistent_figures),
-        CASE(the_gate_keeps_host_time_out),
-        CASE(the_set_up_and_the_flush_are_not_timed),
-        CASE(other_work_gets_no_offset),
-        CASE(nothing_is_flagged_but_an_empty_kernel_is_not),
-        CASE(work_that_waits_for_the_gate_is_flagged_and_never_deadlocks),
-        CASE(blocking_launches_are_flagged),
-        CASE(a_callback_that_fails_behind_the_gate_is_a_typed_error),
-        CASE(a_faulting_kernel_is_a_device_fault),
-        CASE(work_that_never_ends_times_out),
-        CASE(the_budget_ends_slow_work),
-        CASE(work_that_slows_down_is_flagged),
-        CASE(a_cpu_function_compares_with_a_kernel),
-        CASE(a_capture_is_refused_and_anothers_is_unharmed),
-        CASE(detach_is_busy_while_a_meter_lives),
+        OWN_CASE(a_kernel_reads_its_true_time_with_consistent_figures),
+        OWN_CASE(the_gate_keeps_host_time_out),
+        OWN_CASE(the_set_up_and_the_flush_are_not_timed),
+        OWN_CASE(other_work_gets_no_offset),
+        OWN_CASE(nothing_is_flagged_but_an_empty_kernel_is_not),
+        OWN_CASE(work_that_waits_for_the_gate_is_flagged_and_never_deadlocks),
+        OWN_CASE(blocking_launches_are_flagged),
+        OWN_CASE(a_callback_that_fails_behind_the_gate_is_a_typed_error),
+        OWN_CASE(a_faulting_kernel_is_a_device_fault),
+        OWN_CASE(work_that_never_ends_times_out),
+        OWN_CASE(the_budget_ends_slow_work),
+        OWN_CASE(work_that_slows_down_is_flagged),
+        OWN_CASE(a_cpu_function_compares_with_a_kernel),
+        OWN_CASE(a_capture_is_refused_and_anothers_is_unharmed),
+        OWN_CASE(detach_is_busy_while_a_meter_lives),
     };
     return RUN_CASES(cases);
 }

@@ -226,22 +226,19 @@ TEST(memory_does_not_grow_with_the_count)
     assert_int_equal(mallinfo2().uordblks, warm_bytes);
 }
 
-#undef CASE
-#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
-        CASE(rows_go_by_name_and_hold_exact_figures),
-        CASE(a_label_with_only_failures_has_no_times),
-        CASE(quantiles_are_within_one_percent),
-        CASE(merging_parts_gives_the_whole),
-        CASE(a_refused_merge_or_result_loses_nothing),
-        CASE(prometheus_buckets_are_exact_and_in_seconds),
-        CASE(labels_stay_text_in_every_format),
-        CASE(promtool_accepts_the_metrics),
-        CASE(labels_past_the_limits_are_refused),
-        CASE(memory_does_not_grow_with_the_count),
+        OWN_CASE(rows_go_by_name_and_hold_exact_figures),
+        OWN_CASE(a_label_with_only_failures_has_no_times),
+        OWN_CASE(quantiles_are_within_one_percent),
+        OWN_CASE(merging_parts_gives_the_whole),
+        OWN_CASE(a_refused_merge_or_result_loses_nothing),
+        OWN_CASE(prometheus_buckets_are_exact_and_in_seconds),
+        OWN_CASE(labels_stay_text_in_every_format),
+        OWN_CASE(promtool_accepts_the_metrics),
+        OWN_CASE(labels_past_the_limits_are_refused),
+        OWN_CASE(memory_does_not_grow_with_the_count),
     };
     return RUN_CASES(cases);
 }

@@ -252,21 +252,18 @@ TEST(memory_stays_flat_as_streams_come_and_go)
     assert_between((int64_t)mallinfo2().uordblks, 0, (int64_t)warm_bytes + 4096);
 }
 
-#undef CASE
-#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
-        CASE(a_span_is_on_its_streams_track_and_linked_to_its_enqueue),
-        CASE(times_are_on_the_wall_clock_so_that_ranks_line_up),
-        CASE(spans_that_overlap_get_rows_on_which_all_nest),
-        CASE(nested_spans_and_laps_share_a_row),
-        CASE(labels_stay_text),
-        CASE(a_result_without_a_timeline_is_refused_clearly),
-        CASE(a_trace_cut_off_by_a_crash_holds_whole_records),
-        CASE(a_full_disk_is_an_error_and_the_file_still_opens),
-        CASE(memory_stays_flat_as_streams_come_and_go),
+        OWN_CASE(a_span_is_on_its_streams_track_and_linked_to_its_enqueue),
+        OWN_CASE(times_are_on_the_wall_clock_so_that_ranks_line_up),
+        OWN_CASE(spans_that_overlap_get_rows_on_which_all_nest),
+        OWN_CASE(nested_spans_and_laps_share_a_row),
+        OWN_CASE(labels_stay_text),
+        OWN_CASE(a_result_without_a_timeline_is_refused_clearly),
+        OWN_CASE(a_trace_cut_off_by_a_crash_holds_whole_records),
+        OWN_CASE(a_full_disk_is_an_error_and_the_file_still_opens),
+        OWN_CASE(memory_stays_flat_as_streams_come_and_go),
     };
     return RUN_CASES(cases);
 }

@@ -23,6 +23,8 @@ extern long objects_left_to_context;
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 #define CASE(name) cmocka_unit_test_setup_teardown(name, test_set_up, test_tear_down)
+/* For a file with its own set_up and tear_down. */
+#define OWN_CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 /* For a test that uses no fixture. */
 #define PLAIN_CASE(name) cmocka_unit_test(name)
 #define RUN_CASES(cases)                                                                           \
