@@ -1,39 +1,68 @@
-private_include = include_directories('.')
-version_define = '-DGPULAP_VERSION="@0@"'.format(meson.project_version())
+private_include = include_directories('.', 'os/linux')
+library_defines = ['-DGPULAP_VERSION="@0@"'.format(meson.project_version())]
+
+# Assertions, the lock order among them, are for debug and sanitizer builds.
+if get_option('optimization') in ['0', 'g'] or get_option('b_sanitize') != 'none'
+  library_defines += '-DGPULAP_DEBUG'
+endif
 
 gpulap_sources = files(
-  'context.c',
-  'driver.c',
-  'event.c',
-  'event_api.c',
+  'core/attach.c',
+  'core/channels.c',
+  'core/context.c',
+  'core/driver.c',
+  'core/event.c',
+  'core/event_api.c',
+  'core/event_pool.c',
+  'core/locks.c',
+  'core/status.c',
+  'core/stream.c',
+  'core/timer.c',
+  'core/visit.c',
+  'graph/calibration.c',
   'graph/capture.c',
+  'graph/collect.c',
+  'graph/edit.c',
+  'graph/idle_rings.c',
+  'graph/launch_calls.c',
+  'graph/launches.c',
+  'graph/pairing.c',
   'graph/plan.c',
-  'graph/replay.c',
+  'graph/plans.c',
+  'graph/records.c',
+  'graph/ring.c',
+  'graph/span_calls.c',
+  'graph/stamp_clock.c',
+  'graph/survey.c',
   'graph/time_nodes.c',
   'graph/topology.c',
+  'graph/upstream.c',
   'measure/cpu.c',
   'measure/gpu.c',
   'measure/meter.c',
   'measure/sampling.c',
   'measure/statistics.c',
-  'os.c',
+  'queue/alarm.c',
+  'queue/clock_fit.c',
+  'queue/forecast.c',
+  'queue/label_ids.c',
   'queue/labels.c',
   'queue/lanes.c',
   'queue/poll.c',
   'queue/queue.c',
   'queue/spans.c',
+  'queue/store.c',
   'queue/timeline.c',
   'queue/wait.c',
-  'queue/wake.c',
-  'span.c',
-  'status.c',
-  'timer.c',
-  'visit.c',
+  'os/linux/clock.c',
+  'os/linux/process.c',
+  'os/linux/thread.c',
+  'os/linux/timer.c',
 )
 
 libgpulap = library('gpulap', gpulap_sources,
-  c_args: [version_define, '-fno-math-errno', '-fno-plt'],
-  include_directories: public_include,
+  c_args: [library_defines, '-fno-math-errno', '-fno-plt'],
+  include_directories: [public_include, private_include],
   dependencies: [cuda_headers, threads, libm, libdl],
   gnu_symbol_visibility: 'hidden',
   link_args: [
@@ -51,6 +80,8 @@ pkgconfig.generate(libgpulap, description: 'Times GPU work with CUDA driver even
 
 if jansson.found()
   report_sources = files(
+    'os/linux/file.c',
+    'os/linux/identity.c',
     'report/histogram.c',
     'report/json.c',
     'report/names.c',
@@ -62,7 +93,8 @@ if jansson.found()
     'report/tracks.c',
   )
   libreport = library('gpulap-report', report_sources,
-    dependencies: [gpulap_dep, jansson, libm],
+    include_directories: private_include,
+    dependencies: [gpulap_dep, jansson, threads, libm],
     gnu_symbol_visibility: 'hidden',
     link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'gpulap-report.map',
     link_depends: 'gpulap-report.map',

@@ -5,9 +5,9 @@ add_test_setup('simulated', env: simulated, is_default: true)
 add_test_setup('gpu', timeout_multiplier: 4)
 
 suites = {
-  'core': ['driver', 'ending', 'event', 'guest', 'per_thread', 'timer'],
-  'queue': ['loops', 'model', 'spans', 'threads'],
-  'graph': ['capture', 'nodes', 'replay'],
+  'core': ['destroying', 'driver', 'ending', 'event', 'guest', 'per_thread', 'timer'],
+  'queue': ['flags', 'loops', 'model', 'recovery', 'spans', 'threads', 'waking'],
+  'graph': ['capture', 'concurrency', 'launches', 'lifetime', 'nesting', 'nodes', 'replay', 'stamps'],
   'measure': ['measure', 'statistics'],
   'report': ['summary', 'timeline', 'trace', 'week'],
   'faults': ['arguments', 'injection'],
@@ -20,11 +20,12 @@ wrapped = declare_dependency(
 needs = {
   'examples': libdl,
   'injection': wrapped,
+  'nodes': libdl,
   'loops': [libuv, glib],
   'request': request_parser,
 }
-sees_innards = ['statistics', 'injection']
-also_on_cuda_12_0 = ['timer', 'ending', 'spans', 'capture', 'nodes', 'measure', 'command']
+sees_innards = ['statistics', 'injection', 'stamps']
+also_on_cuda_12_0 = ['timer', 'ending', 'flags', 'spans', 'capture', 'launches', 'nodes', 'measure', 'command']
 
 runs = [simcuda_driver, gpulap_command, examples]
 
@@ -33,7 +34,7 @@ foreach suite, names : suites
     program = executable(f'test-@suite@-@name@', f'@suite@/test_@name@.c',
       dependencies: [fixture, name in sees_innards ? innards : report_dep, jansson,
         needs.get(name, [])],
-      export_dynamic: name == 'week',
+      export_dynamic: name in ['waking', 'week'],
     )
     test(name, program, suite: suite, timeout: 120, depends: runs)
     if name in also_on_cuda_12_0

@@ -1,52 +1,51 @@
-/* Times every node of a graph, in one replay out of ten. Event nodes cost the host time at each
- * launch and cannot be disabled, so the other nine use an executable that has none. */
+/* Times a graph's layers, and the nodes within them, with no call at launch. */
 #include "example.h"
 
 enum {
-    NODES = 4,
+    LAYERS = 2,
     REPLAYS = 20,
-    ONE_IN = 10
+    SPANS = 3 * LAYERS
 };
 
 int main(void)
 {
     gpulap_context *gl;
     gpulap_queue *queue;
+    gpulap_label layer;
     CHECK(gpulap_attach(start_cuda(), NULL, &gl));
     CHECK(gpulap_queue_create(gl, NULL, &queue));
+    CHECK(gpulap_queue_label(queue, "layer", &layer));
     CUstream stream = new_stream();
 
     CUgraph cugraph;
     CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    for (size_t node = 1; node <= NODES; node++)
-        enqueue_work(stream, 16 * node);
+    for (uint64_t index = 0; index < LAYERS; index++) {
+        gpulap_span span;
+        gpulap_span_begin(queue, stream, layer, index, &span);
+        enqueue_work(stream, 16);
+        enqueue_work(stream, 64);
+        gpulap_span_end(queue, span);
+    }
     CHECK(cuStreamEndCapture(stream, &cugraph));
 
-    CUgraphExec untimed, timed;
-    gpulap_graph *graph;
-    CHECK(cuGraphInstantiateWithFlags(&untimed, cugraph, 0));
-    CHECK(gpulap_graph_time_nodes(queue, cugraph, 0));
-    CHECK(cuGraphInstantiateWithFlags(&timed, cugraph, 0));
-    CHECK(gpulap_graph_create(queue, cugraph, timed, &graph));
+    CUgraphExec executable;
+    CHECK(gpulap_graph_time_nodes(queue, cugraph, 0)); /* If you want every node too. */
+    CHECK(cuGraphInstantiateWithFlags(&executable, cugraph, 0));
+    CHECK(cuGraphDestroy(cugraph));
+    for (int replay = 0; replay < REPLAYS; replay++)
+        CHECK(cuGraphLaunch(executable, stream));
 
-    for (int replay = 0; replay < REPLAYS; replay++) {
-        if (replay % ONE_IN == 0)
-            CHECK(gpulap_graph_launch(graph, stream));
-        else
-            CHECK(cuGraphLaunch(untimed, stream));
-    }
-
-    for (int left = NODES * REPLAYS / ONE_IN; left > 0; left--) {
+    for (int left = SPANS * REPLAYS; left > 0; left--) {
         gpulap_result result;
         size_t count;
         CHECK(gpulap_queue_wait(queue, GPULAP_FOREVER, &result, 1, &count));
-        printf("replay %" PRIu64 ", flags %u, ", result.replay, result.flags);
+        printf("replay %" PRIu64 ", in %s: ", result.replay,
+               result.parent_name ? result.parent_name : "the graph");
         print_result(&result);
     }
 
-    gpulap_graph_destroy(graph);
+    CHECK(cuGraphExecDestroy(executable));
     gpulap_queue_destroy(queue);
     CHECK(gpulap_detach(gl));
-    CHECK(cuGraphExecDestroy(timed) || cuGraphExecDestroy(untimed) || cuGraphDestroy(cugraph));
     return 0;
 }

@@ -28,7 +28,8 @@ class Result(ctypes.Structure):
         *((name, c_uint64) for name in ("tag", "stream_id", "replay")),
         *((name, c_int64) for name in ("enqueued_ns", "began_ns", "ended_ns", "error_ns")),
         ("flags", c_uint32),
-        ("reserved", c_uint32 * 3),
+        ("reserved", c_uint32),
+        ("parent_name", c_char_p),
     )
 
 
@@ -65,12 +66,6 @@ class Queue:
             yield
         finally:
             lib.gpulap_span_end(self.handle, span)
-
-    def tie(self, graph: torch.cuda.CUDAGraph) -> c_void_p:
-        source, executable = c_void_p(graph.raw_cuda_graph()), c_void_p(graph.raw_cuda_graph_exec())
-        timed = c_void_p()
-        check(lib.gpulap_graph_create(self.handle, source, executable, byref(timed)))
-        return timed
 
     def close(self) -> None:
         asyncio.get_running_loop().remove_reader(lib.gpulap_queue_fd(self.handle))
@@ -130,12 +125,10 @@ async def main() -> None:
     for stream in streams:  # cuBLAS allocates at its first use of a stream.
         with torch.cuda.stream(stream):
             layer(0)
-    graph = torch.cuda.CUDAGraph(keep_graph=True)
+    graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=streams[0]), queue.span("graph"):
         for index in range(3):
             layer(index)
-    graph.instantiate()
-    timed = queue.tie(graph)
 
     with capture_on_another_thread():
         for step in range(STEPS):
@@ -145,9 +138,7 @@ async def main() -> None:
                     with torch_events(f"layer {index}"), queue.span(f"layer {index}"):
                         layer(index)
                 with torch_events("graph"):
-                    lib.gpulap_graph_before_launch(timed, current_stream())
                     graph.replay()
-                    check(lib.gpulap_graph_after_launch(timed))
             await collect(4)
 
     torch.cuda.synchronize()
@@ -158,7 +149,6 @@ async def main() -> None:
         print(f"{name}: gpulap {our_ms:.3f} ms, torch.cuda.Event {their_ms:.3f} ms")
         agree &= 0 <= their_ms - our_ms < 0.03  # Their events lie just outside ours.
     print("readings agree:", agree)
-    lib.gpulap_graph_destroy(timed)
     queue.close()
 
 

@@ -56,7 +56,10 @@ GPULAP_API gpulap_status gpulap_attach(CUcontext cucontext, const gpulap_attach_
                                        gpulap_context **context);
 
 /**
- * Gives a context back, before its owner destroys it. Never waits for the GPU.
+ * Gives a context back, before its owner destroys it.
+ *
+ * It frees what gpulap holds in the driver, and so can wait as the driver does: behind another
+ * thread's blocked launch and, if graphs were timed, for the kernels that are running.
  *
  * Releases the CUDA events of every object made from @p context. Those objects, their waits and
  * their pending spans then give ::GPULAP_DETACHED, and may be destroyed at any later time. On
@@ -70,7 +73,8 @@ GPULAP_API gpulap_status gpulap_attach(CUcontext cucontext, const gpulap_attach_
 GPULAP_API gpulap_status gpulap_detach(gpulap_context *context);
 
 /**
- * As gpulap_detach(), for a context that is already destroyed or reset: makes no driver call.
+ * As gpulap_detach(), for a context that is already destroyed or reset. Makes no driver call and
+ * never waits, not even for a call that another thread is still in.
  * Objects then give ::GPULAP_CONTEXT_LOST, and destroying them frees host memory only.
  */
 GPULAP_API void gpulap_abandon(gpulap_context *context);

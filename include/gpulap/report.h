@@ -29,6 +29,7 @@ typedef struct gpulap_summary_row {
     int64_t max_ns;       /**< Exact. */
     int64_t mean_ns;      /**< The mean. */
     int64_t deviation_ns; /**< The sample standard deviation. */
+    uint64_t host_bound;  /**< Durations that carried ::GPULAP_RESULT_HOST_BOUND. */
 } gpulap_summary_row;
 
 /** The forms that a summary can take. */
@@ -78,7 +79,8 @@ GPULAP_API GPULAP_MUST_CHECK gpulap_status gpulap_summary_format(const gpulap_su
  * A file in Chrome's JSON trace format, for Perfetto. For one thread at a time.
  *
  * Only whole records reach the file, so it opens even if the process dies. After a failed write
- * every call gives that ::GPULAP_SYSTEM_ERROR.
+ * every call gives that ::GPULAP_SYSTEM_ERROR; no signal is raised. A forked child never writes to
+ * the file: its flush or close gives ::GPULAP_FORKED.
  */
 typedef struct gpulap_trace gpulap_trace;
 

@@ -15,7 +15,7 @@ extern "C" {
 typedef enum gpulap_status {
     GPULAP_OK = 0,                  /**< Done. */
     GPULAP_NOT_READY = 1,           /**< Still running. Normal and cheap; never a fault. */
-    GPULAP_TIMEOUT = 2,             /**< A wait ran out. The object is as it was. */
+    GPULAP_TIMEOUT = 2,             /**< A wait ran out, or a span expired. */
     GPULAP_INTERRUPTED = 3,         /**< gpulap_queue_interrupt() ended a wait. */
     GPULAP_INVALID_ARGUMENT = 4,    /**< NULL or out of range. */
     GPULAP_INVALID_HANDLE = 5,      /**< The event, timer, span or graph cannot serve. */
@@ -28,11 +28,11 @@ typedef enum gpulap_status {
     GPULAP_CONTEXT_LOST = 12,       /**< The context was destroyed, reset or abandoned. Final. */
     GPULAP_DEVICE_FAULT = 13,       /**< A kernel or the device failed. Final. */
     GPULAP_DRIVER_SHUT_DOWN = 14,   /**< The process is exiting. Final. */
-    GPULAP_FORKED = 15,             /**< Called in a forked child, where CUDA is unusable. */
+    GPULAP_FORKED = 15,             /**< Called in a forked child, where CUDA is unusable. Final. */
     GPULAP_IMPOSSIBLE_READING = 16, /**< The driver gave a time that cannot be. */
     GPULAP_OUT_OF_MEMORY = 17,      /**< Of the host or the device. */
     GPULAP_NO_DRIVER = 18,          /**< No usable libcuda.so.1. */
-    GPULAP_NO_DEVICE = 19,          /**< The driver sees no GPU. */
+    GPULAP_NO_DEVICE = 19,          /**< The driver sees no GPU that it can use. */
     GPULAP_NO_CONTEXT = 20,         /**< None was given and none is current. */
     GPULAP_UNSUPPORTED = 21,        /**< This driver, graph or library version cannot do it. */
     GPULAP_CALLBACK_FAILED = 22,    /**< The caller's function returned non-zero. */
@@ -43,33 +43,36 @@ typedef enum gpulap_status {
 
 /** Tells apart the mistakes that share a status. */
 typedef enum gpulap_cause {
-    GPULAP_CAUSE_NONE = 0,              /**< The status says it all. */
-    GPULAP_CAUSE_NEVER_RECORDED = 1,    /**< Invalid handle: an event was never recorded. */
-    GPULAP_CAUSE_TIMING_DISABLED = 2,   /**< Invalid handle: an event keeps no time. */
-    GPULAP_CAUSE_WRONG_CONTEXT = 3,     /**< Invalid handle: it is of another context. */
-    GPULAP_CAUSE_NOT_INTERPROCESS = 4,  /**< Invalid handle: the event cannot be exported. */
-    GPULAP_CAUSE_NOT_STARTED = 5,       /**< Invalid handle: the timer was never started. */
-    GPULAP_CAUSE_NOT_STOPPED = 6,       /**< Invalid handle: the timer was never stopped. */
-    GPULAP_CAUSE_ALREADY_STOPPED = 7,   /**< Invalid handle: the timer was stopped twice. */
-    GPULAP_CAUSE_WRONG_STREAM = 8,      /**< Invalid handle: the stream is no longer the same. */
-    GPULAP_CAUSE_STALE_SPAN = 9,        /**< Invalid handle: the span is not open. */
-    GPULAP_CAUSE_GRAPH_MISMATCH = 10,   /**< Invalid handle: graph gone, or not the source. */
-    GPULAP_CAUSE_NO_SPANS = 11,         /**< Invalid handle: no spans known in the graph. */
-    GPULAP_CAUSE_QUEUE_DESTROYED = 12,  /**< Invalid handle: the graph's queue is gone. */
-    GPULAP_CAUSE_SPAN_LEFT_OPEN = 13,   /**< Invalid state: a captured span never ended. */
-    GPULAP_CAUSE_CAPTURE_OVER = 14,     /**< Invalid state: capture ended or invalidated. */
-    GPULAP_CAUSE_UNPAIRED_LAUNCH = 15,  /**< Invalid state: before and after do not pair. */
-    GPULAP_CAUSE_NOT_LAUNCHED = 16,     /**< Invalid state: no launch between them. */
-    GPULAP_CAUSE_ALREADY_TIMED = 17,    /**< Invalid state: the nodes are timed already. */
-    GPULAP_CAUSE_CAPTURED_EVENT = 18,   /**< Capturing: an event was recorded in a capture. */
-    GPULAP_CAUSE_CALL_BLOCKED = 19,     /**< Busy: another thread is blocked in the driver. */
-    GPULAP_CAUSE_METER_ALIVE = 20,      /**< Busy: a meter still holds GPU memory. */
-    GPULAP_CAUSE_DRIVER_MISSING = 21,   /**< No driver: libcuda.so.1 did not load. */
-    GPULAP_CAUSE_DRIVER_STUB = 22,      /**< No driver: it is the toolkit's stub. */
-    GPULAP_CAUSE_DRIVER_TOO_OLD = 23,   /**< No driver: it is older than CUDA 12.0. */
-    GPULAP_CAUSE_CONDITIONAL_BODY = 24, /**< Unsupported: the body of a conditional node. */
-    GPULAP_CAUSE_DEVICE_LAUNCHED = 25,  /**< Unsupported: a graph for device launch. */
-    GPULAP_CAUSE_NEWER_OPTIONS = 26,    /**< Unsupported: options of a newer gpulap. */
+    GPULAP_CAUSE_NONE = 0,                /**< The status says it all. */
+    GPULAP_CAUSE_NEVER_RECORDED = 1,      /**< Invalid handle: an event was never recorded. */
+    GPULAP_CAUSE_TIMING_DISABLED = 2,     /**< Invalid handle: an event keeps no time. */
+    GPULAP_CAUSE_WRONG_CONTEXT = 3,       /**< Invalid handle: it is of another context. */
+    GPULAP_CAUSE_NOT_INTERPROCESS = 4,    /**< Invalid handle: the event cannot be exported. */
+    GPULAP_CAUSE_NOT_STARTED = 5,         /**< Invalid handle: the timer was never started. */
+    GPULAP_CAUSE_NOT_STOPPED = 6,         /**< Invalid handle: the timer was never stopped. */
+    GPULAP_CAUSE_ALREADY_STOPPED = 7,     /**< Invalid handle: the timer was stopped twice. */
+    GPULAP_CAUSE_WRONG_STREAM = 8,        /**< Invalid handle: another thread's own stream. */
+    GPULAP_CAUSE_STALE_SPAN = 9,          /**< Invalid handle: the span is not open. */
+    GPULAP_CAUSE_GRAPH_MISMATCH = 10,     /**< Invalid handle: not the executable's graph. */
+    GPULAP_CAUSE_NO_SPANS = 11,           /**< Invalid handle: the graph holds no spans. */
+    GPULAP_CAUSE_QUEUE_DESTROYED = 12,    /**< Invalid handle: the graph's queue is gone. */
+    GPULAP_CAUSE_SPAN_LEFT_OPEN = 13,     /**< Timeout: gpulap_queue_expire() gave up on it. */
+    GPULAP_CAUSE_CAPTURE_OVER = 14,       /**< Invalid state: capture ended or invalidated. */
+    GPULAP_CAUSE_UNPAIRED_LAUNCH = 15,    /**< Invalid state: before and after do not pair. */
+    GPULAP_CAUSE_ALREADY_TIMED = 17,      /**< Invalid state: the nodes are timed already. */
+    GPULAP_CAUSE_CAPTURED_EVENT = 18,     /**< Capturing: an event was recorded in a capture. */
+    GPULAP_CAUSE_CALL_BLOCKED = 19,       /**< Busy: another thread is blocked in the driver. */
+    GPULAP_CAUSE_METER_ALIVE = 20,        /**< Busy: a meter still holds GPU memory. */
+    GPULAP_CAUSE_DRIVER_MISSING = 21,     /**< No driver: libcuda.so.1 did not load. */
+    GPULAP_CAUSE_DRIVER_STUB = 22,        /**< No driver: it is the toolkit's stub. */
+    GPULAP_CAUSE_DRIVER_TOO_OLD = 23,     /**< No driver: it is older than CUDA 12.0. */
+    GPULAP_CAUSE_NEWER_OPTIONS = 26,      /**< Unsupported: options of a newer gpulap. */
+    GPULAP_CAUSE_DEVICE_TAKEN = 27,       /**< No device: another process has it to itself. */
+    GPULAP_CAUSE_SYSTEM_NOT_READY = 28,   /**< No device: a system daemon is not running. */
+    GPULAP_CAUSE_DRIVER_MISMATCH = 29,    /**< No driver: library and kernel driver differ. */
+    GPULAP_CAUSE_COMPAT_LIBRARY = 30,     /**< No driver: unsupported compatibility library. */
+    GPULAP_CAUSE_MPS_UNREACHABLE = 31,    /**< No device: the MPS daemon does not answer. */
+    GPULAP_CAUSE_GREEN_CONTEXT_GONE = 32, /**< Invalid handle: its green context is gone. */
 } gpulap_cause;
 
 /** A failure in full. Its strings are static. */
@@ -91,6 +94,15 @@ GPULAP_API const gpulap_error *gpulap_last_error(void);
 
 /** @return The enumerator's name, such as "GPULAP_NOT_READY". */
 GPULAP_API const char *gpulap_status_name(gpulap_status status);
+
+/** @return The enumerator's name, such as "GPULAP_CAUSE_WRONG_CONTEXT". */
+GPULAP_API const char *gpulap_cause_name(gpulap_cause cause);
+
+/**
+ * @return Whether @p status means that the context has ended. Every later call on its objects then
+ * fails in the same way, so a loop should stop, destroy them, and detach or abandon.
+ */
+GPULAP_API bool gpulap_status_is_final(gpulap_status status);
 
 /** @return The sentence for a status and its cause, such as those of a ::gpulap_result. */
 GPULAP_API const char *gpulap_status_message(gpulap_status status, gpulap_cause cause);

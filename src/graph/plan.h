@@ -1,83 +1,77 @@
-/* A plan is the spans that a queue has put into one CUgraph.
- *
- * An event node in line with the work would delay it by 2 us. So a mark hangs beside the work: it
- * waits for the nodes before its point, nothing waits for it, and no edge of the graph changes. It
- * also waits for the previous mark, since on a chain marks keep far better time than as leaves. */
+/* A plan is the marks and spans that one capture, or one gpulap_graph_time_nodes, put into a graph.
+ * It serves all of that graph's clones and executables. Nothing here calls the driver. */
 #pragma once
 
-#include "queue/queue.h"
+#include "queue/labels.h"
 
-#include <gpulap/graph.h>
+#include <sys/queue.h>
 
-#define NO_MARK UINT32_MAX
+#define NONE UINT32_MAX
+
+/* From a mark back to one that comes before it, with no other mark between. */
+struct link {
+    uint32_t mark;
+    bool has_work;         /* Any node lies between. */
+    bool has_branches;     /* So do forks or joins. */
+    bool has_graph;        /* So does a child graph or a conditional node, which may hold marks. */
+    bool cuts_overlap;     /* A kernel between would overlap the one before that mark. */
+    uint32_t usual_id_gap; /* See pairing.h. */
+};
 
 struct planned_mark {
-    CUgraphNode node;
-    uint32_t previous;
-    bool is_near_launch; /* Its point is the start of the graph, or it is next after that. */
-    bool is_root;
-    bool has_next;
+    uint32_t slot;
+    uint32_t first_link, link_count;                /* A mark with no links is a root. */
+    uint32_t first_span, last_span, span_count;     /* Those that end here, inner ones first. */
+    uint32_t reached_from_stop, reached_from_start; /* The last search that found it. */
+    uint64_t runs; /* So far as they have been seen, in all executables. */
+    struct site *sites;
+    uint32_t site_count;
 };
 
 struct planned_span {
-    struct label *label;
+    struct label *label, *parent;
     uint64_t tag;
-    uint32_t start, stop; /* The stop is NO_MARK while the span is open. */
-    uint32_t ending;      /* How many of the plan's spans ended before it. */
-    uint32_t branch;      /* In a capture: the index of its stream. */
-    bool is_cancelled, has_had_its_end;
-    bool is_overlapped; /* By the next to end. */
+    uint32_t start, stop;
+    uint32_t next;  /* That ends at the same mark. */
+    uint32_t begun; /* How many were begun before it in the capture; NONE for a node's. */
 };
 
-/* A stream in a capture, where its id cannot be asked for. */
-struct branch {
+/* One that was begun in the capture, and has not ended. */
+struct open_span {
+    gpulap_span handle;
     CUstream stream;
-    pthread_t thread; /* Tells per-thread streams apart. */
-    uint32_t last_mark;
+    uintptr_t thread; /* Tells per-thread streams apart. */
+    struct planned_span span;
 };
 
 struct plan {
-    TAILQ_ENTRY(plan) link;
-    CUgraph graph;
-    uint32_t serial;
-    uint64_t capture_id; /* 0 outside a capture. */
-    bool times_all_nodes;
-    bool is_branched;
-    CUevent scratch;
-    uint64_t fingerprint; /* Of all its marks. */
-    void *marks_by_point;
+    uint64_t capture_id; /* 0 if it is from gpulap_graph_time_nodes. First, to serve as a key. */
+    uint32_t key;
+    /* A mark's links only lead to marks before it in the array. */
     struct planned_mark *marks;
-    struct planned_span *spans;
-    struct branch *branches;
-    uint32_t mark_count, span_count, branch_count, ended_count, cancelled_count;
-    uint32_t refused_count; /* Call sites ignore statuses, so gpulap_graph_create tells of these. */
+    struct link *links;
+    struct planned_span *spans; /* In the order in which they ended. */
+    struct open_span *open_spans;
+    uint32_t mark_count, link_count, span_count, open_count, begun_count, searches;
+    bool is_branched, times_all_nodes;
+
+    /* Positions in the ring. */
+    uint64_t made_at, last_read, last_written;
+    bool has_forgotten_sites;
+    struct lifetime *lifetime;
+    TAILQ_ENTRY(plan) by_use, by_check;
 };
 
-/* The driver does not say when a graph dies, so only the latest plans are kept. */
-struct plans {
-    pthread_mutex_t lock; /* Held across driver calls, and so never taken by a poll. */
-    TAILQ_HEAD(plan_list, plan) newest_first;
-    uint32_t count, last_serial;
-    /* What this queue's marks record when nobody is timing them, and so also how they are known. It
-     * is left for the CUcontext to free: a graph whose event is destroyed crashes the driver. */
-    CUevent scratch;
-};
-
-struct plans *gpulap__plans_new(uint64_t seed);
-void gpulap__plans_free(struct plans *plans);
-
-/* The rest needs the lock, and a prepared visit. */
-
-/* Gives NULL if the graph has no plan. */
-gpulap_status gpulap__plan_find(struct plans *plans, struct visit *visit, CUgraph graph,
-                                struct plan **plan);
-gpulap_status gpulap__plan_find_or_make(struct plans *plans, struct visit *visit, CUgraph graph,
-                                        struct plan **plan);
-
-/* Gives the mark at the point just after all of `after`; if new, it is chained to `previous`. */
-gpulap_status gpulap__plan_mark(struct plan *plan, struct visit *visit, const CUgraphNode *after,
-                                size_t after_count, uint32_t previous, uint32_t *mark);
+gpulap_status gpulap__plan_add_mark(struct plan *plan, uint32_t slot, const struct link *links,
+                                    uint32_t link_count);
+void gpulap__plan_remove_last_mark(struct plan *plan);
+/* Also makes it the parent of the spans inside it that have none. */
 gpulap_status gpulap__plan_add_span(struct plan *plan, struct planned_span span);
+/* Leaves marks that give no results. */
+void gpulap__plan_remove_spans(struct plan *plan);
+void gpulap__plan_free(struct plan *plan);
 
-/* Refuses more spans than one replay could ever put into the queue. */
-gpulap_status gpulap__plan_check_room(const gpulap_queue *queue, size_t spans, size_t marks);
+static inline struct link *links_of(const struct plan *plan, const struct planned_mark *mark)
+{
+    return mark->link_count ? plan->links + mark->first_link : NULL;
+}

@@ -1,9 +1,8 @@
 #include "graph/topology.h"
 
 enum {
-    NODE_TYPE_CONDITIONAL = 13,
-    ATTRIBUTE_DEVICE_UPDATABLE = 13
-}; /* Not in the 12.0 headers. */
+    NODE_TYPE_CONDITIONAL = 13 /* Not in the 12.0 headers. */
+};
 
 gpulap_status gpulap__graph_result(struct visit *visit, CUresult result, const char *call)
 {
@@ -31,13 +30,12 @@ gpulap_status gpulap__graph_nodes(struct visit *visit, CUgraph graph, struct nod
     return GRAPH_CALL(visit, GraphGetNodes, graph, nodes->items, &nodes->count);
 }
 
-static gpulap_status get_dependencies(struct visit *visit, CUgraphNode node, struct nodes *nodes,
-                                      CUgraphEdgeData *edges)
+static gpulap_status get_dependencies(struct visit *visit, CUgraphNode node, struct nodes *nodes)
 {
     const struct driver *cu = visit->cu;
     CUresult result =
         cu->GraphNodeGetDependencies_12030
-            ? cu->GraphNodeGetDependencies_12030(node, nodes->items, edges, &nodes->count)
+            ? cu->GraphNodeGetDependencies_12030(node, nodes->items, nodes->edges, &nodes->count)
             : cu->GraphNodeGetDependencies(node, nodes->items, &nodes->count);
     return visit_result(visit, result, "cuGraphNodeGetDependencies");
 }
@@ -45,27 +43,23 @@ static gpulap_status get_dependencies(struct visit *visit, CUgraphNode node, str
 gpulap_status gpulap__node_dependencies(struct visit *visit, CUgraphNode node, struct nodes *nodes)
 {
     *nodes = (struct nodes){0};
-    TRY(get_dependencies(visit, node, nodes, NULL));
+    TRY(get_dependencies(visit, node, nodes));
     if (nodes->count == 0)
         return GPULAP_OK;
     TRY(allocate(nodes));
-    /* Not needed, but without somewhere to put it a programmatic edge makes the call fail. */
-    CUgraphEdgeData *edges = calloc(nodes->count, sizeof *edges);
-    gpulap_status status =
-        edges ? get_dependencies(visit, node, nodes, edges) : fail(GPULAP_OUT_OF_MEMORY);
-    free(edges);
-    return status;
+    nodes->edges = calloc(nodes->count, sizeof *nodes->edges);
+    return nodes->edges ? get_dependencies(visit, node, nodes) : fail(GPULAP_OUT_OF_MEMORY);
 }
 
-gpulap_status gpulap__node_records(struct visit *visit, CUgraphNode node, CUevent event, bool *does)
+void gpulap__nodes_free(struct nodes *nodes)
 {
-    CUgraphNodeType type;
-    CUevent recorded = NULL;
-    TRY(CALL(visit, GraphNodeGetType, node, &type));
-    if (type == CU_GRAPH_NODE_TYPE_EVENT_RECORD)
-        TRY(CALL(visit, GraphEventRecordNodeGetEvent, node, &recorded));
-    *does = recorded && recorded == event;
-    return GPULAP_OK;
+    free(nodes->items);
+    free(nodes->edges);
+}
+
+bool gpulap__node_holds_graph(CUgraphNodeType type)
+{
+    return type == CU_GRAPH_NODE_TYPE_GRAPH || (int)type == NODE_TYPE_CONDITIONAL;
 }
 
 /* NULL if the driver will not say. */
@@ -81,7 +75,8 @@ static const char *kernel_name(const struct driver *cu, CUgraphNode node)
     return result == CUDA_SUCCESS && strlen(name) <= GPULAP_MAX_LABEL_BYTES ? name : NULL;
 }
 
-gpulap_status gpulap__node_name(struct visit *visit, CUgraphNode node, const char **name)
+const char *gpulap__node_name(struct visit *visit, CUgraphNode node, CUgraphNodeType type,
+                              char **owned)
 {
     static const char *const kinds[] = {
         [CU_GRAPH_NODE_TYPE_KERNEL] = "kernel",
@@ -99,59 +94,9 @@ gpulap_status gpulap__node_name(struct visit *visit, CUgraphNode node, const cha
         [CU_GRAPH_NODE_TYPE_BATCH_MEM_OP] = "memory operations",
         [NODE_TYPE_CONDITIONAL] = "conditional",
     };
-    CUgraphNodeType type;
-    TRY(CALL(visit, GraphNodeGetType, node, &type));
-    *name = type == CU_GRAPH_NODE_TYPE_KERNEL ? kernel_name(visit->cu, node) : NULL;
-    if (!*name)
-        *name = (size_t)type < COUNT_OF(kinds) ? kinds[type] : "node";
-    return GPULAP_OK;
-}
-
-/* A driver that does not know the attribute has no such kernels. */
-static bool is_device_updatable(const struct driver *cu, CUgraphNode kernel)
-{
-    CUkernelNodeAttrValue value = {0};
-    CUresult result = cu->GraphKernelNodeGetAttribute(
-        kernel, (CUkernelNodeAttrID)ATTRIBUTE_DEVICE_UPDATABLE, &value);
-    int is_set; /* The first field of its member of the union. */
-    memcpy(&is_set, &value, sizeof is_set);
-    return result == CUDA_SUCCESS && is_set;
-}
-
-/* Looks for a memory, conditional or device-updatable node, in child graphs too. */
-// NOLINTNEXTLINE(misc-no-recursion)
-static gpulap_status find_unclonable(struct visit *visit, CUgraph graph, bool *is_found)
-{
-    struct nodes nodes;
-    gpulap_status status = gpulap__graph_nodes(visit, graph, &nodes);
-    for (size_t i = 0; status == GPULAP_OK && !*is_found && i < nodes.count; i++) {
-        CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-        CUgraph child = NULL;
-        status = CALL(visit, GraphNodeGetType, nodes.items[i], &type);
-        *is_found =
-            type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE ||
-            (int)type == NODE_TYPE_CONDITIONAL ||
-            (type == CU_GRAPH_NODE_TYPE_KERNEL && is_device_updatable(visit->cu, nodes.items[i]));
-        if (type == CU_GRAPH_NODE_TYPE_GRAPH)
-            status = CALL(visit, GraphChildGraphNodeGetGraph, nodes.items[i], &child);
-        if (child)
-            status = find_unclonable(visit, child, is_found);
-    }
-    free(nodes.items);
-    return status;
-}
-
-/* A body accepts event nodes, and then its parent will not instantiate. The only sign beforehand is
- * that it cannot be cloned, though none of its nodes gives a reason. */
-gpulap_status gpulap__graph_refuse_conditional_body(struct visit *visit, CUgraph graph)
-{
-    CUgraph clone;
-    CUresult result = visit->cu->GraphClone(&clone, graph);
-    if (result == CUDA_SUCCESS)
-        return CALL(visit, GraphDestroy, clone);
-    if (result != CUDA_ERROR_NOT_SUPPORTED)
-        return gpulap__graph_result(visit, result, "cuGraphClone");
-    bool has_reason = false;
-    TRY(find_unclonable(visit, graph, &has_reason));
-    return has_reason ? GPULAP_OK : fail_because(GPULAP_UNSUPPORTED, GPULAP_CAUSE_CONDITIONAL_BODY);
+    const char *name = type == CU_GRAPH_NODE_TYPE_KERNEL ? kernel_name(visit->cu, node) : NULL;
+    *owned = name ? gpulap__demangle(name) : NULL;
+    if (*owned && strlen(*owned) <= GPULAP_MAX_LABEL_BYTES)
+        return *owned;
+    return name ? name : (size_t)type < COUNT_OF(kinds) ? kinds[type] : "node";
 }

@@ -1,27 +1,38 @@
 /* Questions about a CUgraph, asked in a way that suits every driver. */
 #pragma once
 
-#include "visit.h"
+#include "core/visit.h"
 
 struct nodes {
-    CUgraphNode *items; /* For `free`, even after a failure. */
+    CUgraphNode *items;
+    CUgraphEdgeData *edges; /* For dependencies. */
     size_t count;
 };
 
+/* The answers are for gpulap__nodes_free, even after a failure. */
 gpulap_status gpulap__graph_nodes(struct visit *visit, CUgraph graph, struct nodes *nodes);
 gpulap_status gpulap__node_dependencies(struct visit *visit, CUgraphNode node, struct nodes *nodes);
+void gpulap__nodes_free(struct nodes *nodes);
 
-gpulap_status gpulap__node_records(struct visit *visit, CUgraphNode node, CUevent event,
-                                   bool *does);
+/* Whether the node may start before that dependency has ended. */
+static inline bool nodes_overlap(const struct nodes *dependencies, size_t index)
+{
+    return dependencies->edges[index].type != 0 || dependencies->edges[index].from_port != 0;
+}
 
-/* The kernel's name, or else the node's kind. */
-gpulap_status gpulap__node_name(struct visit *visit, CUgraphNode node, const char **name);
+bool gpulap__node_holds_graph(CUgraphNodeType type);
 
-gpulap_status gpulap__graph_refuse_conditional_body(struct visit *visit, CUgraph graph);
+/* The kernel's name, made readable, or else the node's kind. `owned` is for `free`. */
+const char *gpulap__node_name(struct visit *visit, CUgraphNode node, CUgraphNodeType type,
+                              char **owned);
 
-/* Passes on a status, except that the driver's word for a dead graph or node becomes a typed one.
- */
+/* Passes on a status, but types the driver's word for a dead or unrelated graph. */
 gpulap_status gpulap__graph_result(struct visit *visit, CUresult result, const char *call);
 
 #define GRAPH_CALL(visit, name, ...)                                                               \
     gpulap__graph_result(visit, (visit)->cu->name(__VA_ARGS__), "cu" #name)
+
+static inline int compare_nodes(const void *a, const void *b)
+{
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}

@@ -3,10 +3,10 @@
  * An event pair reads a kernel 2.2 us long, and that excess shifts by 0.3 us with the stream and
  * from one launch to the next. So each sample is paired with one of an empty kernel, taken in just
  * the same way. */
-#include "event.h"
+#include "core/event.h"
+#include "core/stream.h"
 #include "measure/meter.h"
 #include "measure/sampling.h"
-#include "stream.h"
 
 #define LONGEST_GATE (250 * MILLISECOND)
 
@@ -99,7 +99,7 @@ static gpulap_status synchronize(struct gpu_method *gpu)
 {
     TRY(gpulap__event_record(gpu->visit, gpu->meter->done, gpu->stream));
     return gpulap__event_wait(gpu->visit, gpu->meter->done, GPULAP_WAIT_SPIN,
-                              gpu->method.options.timeout_ns);
+                              gpu->method.options.timeout_ns, NULL);
 }
 
 static gpulap_status take_end_to_end(struct method *method, bool is_warm_up, struct sample *sample)

@@ -1,6 +1,6 @@
 #include "measure/meter.h"
 
-#include "event.h"
+#include "core/event.h"
 #include "measure/statistics.h"
 
 static gpulap_status launch(struct visit *visit, CUfunction kernel, CUstream stream,
@@ -34,7 +34,7 @@ gpulap_status gpulap__meter_time(gpulap_meter *meter, struct visit *visit, CUstr
     meter->words->opened = meter->gates;
     TRY(status);
     /* A sleep would let the GPU idle between samples. */
-    TRY(gpulap__event_wait(visit, meter->stop, GPULAP_WAIT_SPIN, trial->timeout_ns));
+    TRY(gpulap__event_wait(visit, meter->stop, GPULAP_WAIT_SPIN, trial->timeout_ns, NULL));
     *gate_held = trial->gate_ns > 0 && meter->words->timed_out != meter->gates;
     return gpulap__event_interval(visit, meter->start, meter->stop, ns);
 }
@@ -129,17 +129,18 @@ static gpulap_status calibrate(gpulap_meter *meter, struct visit *visit)
     return status;
 }
 
-static void release(struct member *member, struct visit *visit)
+static void release(struct member *member)
 {
     gpulap_meter *meter = (gpulap_meter *)member;
-    gpulap__event_destroy(visit, &meter->start);
-    gpulap__event_destroy(visit, &meter->stop);
-    gpulap__event_destroy(visit, &meter->done);
-    if (visit_prepare(visit) != GPULAP_OK)
-        return;
+    event_give_back(member, meter->start, EVENT_PLAIN);
+    event_give_back(member, meter->stop, EVENT_PLAIN);
+    event_give_back(member, meter->done, EVENT_SPECIAL);
+}
+
+static void free_gpu_memory(gpulap_meter *meter, struct visit *visit)
+{
     /* First, since it waits for a gate that is still reading its words after a timeout. */
-    if (meter->module)
-        visit->cu->ModuleUnload(meter->module);
+    visit->cu->ModuleUnload(meter->module);
     if (meter->flush_buffer)
         visit->cu->MemFree(meter->flush_buffer);
     if (meter->words)
@@ -148,11 +149,9 @@ static void release(struct member *member, struct visit *visit)
 
 static gpulap_status set_up(gpulap_meter *meter, struct visit *visit)
 {
-    meter->member = (struct member){.release = release, .release_waits_for_gpu = true};
-    gpulap__member_add(&meter->member, visit->context);
     TRY(visit_prepare(visit));
-    TRY(gpulap__event_create(visit, CU_EVENT_DEFAULT, &meter->start));
-    TRY(gpulap__event_create(visit, CU_EVENT_DEFAULT, &meter->stop));
+    TRY(gpulap__event_take(visit, &meter->start));
+    TRY(gpulap__event_take(visit, &meter->stop));
     TRY(gpulap__event_create(visit, CU_EVENT_DISABLE_TIMING, &meter->done));
 
     CUmodule module;
@@ -175,11 +174,18 @@ gpulap_status gpulap_meter_create(gpulap_context *context, gpulap_meter **meter)
         *meter = NULL;
     if (!context || !meter)
         return fail_null();
-    struct visit visit;
-    TRY(visit_begin(&visit, context));
     gpulap_meter *made = calloc(1, sizeof *made);
-    gpulap_status status = made ? set_up(made, &visit) : fail(GPULAP_OUT_OF_MEMORY);
-    visit_end(&visit);
+    if (!made)
+        return fail(GPULAP_OUT_OF_MEMORY);
+    made->member = (struct member){.release = release, .prevents_detach = true};
+    struct visit visit;
+    gpulap_status status = gpulap__member_add(&made->member, context);
+    if (status == GPULAP_OK)
+        status = visit_begin(&visit, context);
+    if (status == GPULAP_OK) {
+        status = set_up(made, &visit);
+        visit_end(&visit);
+    }
     if (status == GPULAP_OK)
         *meter = made;
     else
@@ -189,7 +195,16 @@ gpulap_status gpulap_meter_create(gpulap_context *context, gpulap_meter **meter)
 
 void gpulap_meter_destroy(gpulap_meter *meter)
 {
-    if (meter)
-        gpulap__member_remove(&meter->member);
+    if (!meter)
+        return;
+    gpulap_error error = *gpulap_last_error();
+    struct visit visit;
+    if (meter->module && visit_begin(&visit, meter->member.context) == GPULAP_OK) {
+        if (visit_prepare(&visit) == GPULAP_OK)
+            free_gpu_memory(meter, &visit);
+        visit_end(&visit);
+    }
+    gpulap__set_error(&error);
+    gpulap__member_remove(&meter->member);
     free(meter);
 }

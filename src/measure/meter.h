@@ -1,8 +1,8 @@
 /* What GPU measurements reuse: a gate, an empty kernel, a cache flusher and a calibration. */
 #pragma once
 
+#include "core/visit.h"
 #include "measure/gate.h"
-#include "visit.h"
 
 #include <gpulap/measure.h>
 

@@ -1,7 +1,7 @@
 #include "measure/sampling.h"
 
+#include "core/sized.h"
 #include "measure/statistics.h"
-#include "sized.h"
 
 #define WARM_UP_TIME MILLISECOND
 

@@ -1,7 +1,7 @@
 /* Warming up, sampling until the median is known, and summing up: the same for every method. */
 #pragma once
 
-#include "util.h"
+#include "core/util.h"
 
 #include <gpulap/measure.h>
 

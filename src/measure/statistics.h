@@ -1,7 +1,7 @@
 /* Statistics of samples. Timings are skewed and have outliers, so they rest on ranks. */
 #pragma once
 
-#include "util.h"
+#include "core/util.h"
 
 #include <gpulap/measure.h>
 

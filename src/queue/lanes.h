@@ -1,33 +1,64 @@
-/* The poller's entries, in a FIFO for each stream. A lane that empties is free for any stream, so
- * streams can come and go without our being told. */
+/* A lane for each stream. An idle lane is free for any stream, so streams can come and go without
+ * our being told. The functions here need the queue's lock. */
 #pragma once
 
-#include "queue/pool.h"
+#include "core/channels.h"
+#include "queue/entries.h"
+#include "queue/forecast.h"
 
 struct lane {
     uint64_t stream_id;
-    struct fifo entries;
-    /* For the forecast. */
-    int64_t last_end_ns;       /* The last span delivered ended no earlier than this. */
-    int64_t seen_pending_ns;   /* When the first entry was last found unfinished. */
-    gpulap_span latest_at_end; /* Of the last span delivered. */
-    /* For the timeline. */
-    int64_t floor_ns;  /* No further mark may be placed before this. */
-    int64_t latest_ns; /* The latest place given; later than the floor only during a replay. */
-};
+    struct lane *next_in_bucket;
+    TAILQ_ENTRY(lane) idle_link;
+    uint64_t users;               /* Entries and expected readings. */
+    LIST_HEAD(, span) open_spans; /* Newest first. */
+    uint32_t open_count;
+    uint32_t entries_added, readings_expected;
+    atomic_uint readings_settled; /* Delivered, or known not to come. */
+    struct stream_use use;
 
-/* So many lanes remember their streams while idle. */
-enum {
-    LASTING_LANES = 64
+    /* The poller's own. */
+    TAILQ_ENTRY(lane) active_link;
+    bool is_active;
+    struct fifo entries, readings;
+    uint32_t entries_taken;
+    struct stream_history history;
+    gpulap_span latest_at_end; /* Of the last span delivered. */
+    int64_t last_mark_ns;      /* On the timeline, nothing further may be placed before this. */
+    int64_t latest_ns;         /* The same, counting readings, which have no order among them. */
 };
 
 struct lanes {
-    struct fifo unsorted;
-    struct lane *items;
-    uint32_t count;
-    uint32_t cursor;               /* Where a poll starts, so that no stream starves. */
-    uint32_t hints[LASTING_LANES]; /* The driver numbers streams in sequence. */
+    struct lane *latest; /* The last one asked for. */
+    struct lane **buckets;
+    uint32_t count, bucket_count;
+    TAILQ_HEAD(, lane) idle; /* Longest idle first. */
 };
 
-/* Moves the unsorted entries to their lanes. Any that find no memory stay for the next time. */
-void gpulap__lanes_sort(struct lanes *lanes);
+gpulap_status gpulap__lanes_init(struct lanes *lanes);
+/* Needs no lock, since nobody else is left. */
+void gpulap__lanes_forget_uses(struct lanes *lanes, struct channels *channels);
+void gpulap__lanes_free(struct lanes *lanes);
+
+struct lane *gpulap__lanes_find(struct lanes *lanes, uint64_t stream_id);
+
+/* Adds users to a stream's lane. NULL without memory. */
+static inline struct lane *lanes_enter(struct lanes *lanes, uint64_t stream_id, uint64_t users)
+{
+    struct lane *lane = lanes->latest;
+    if (!lane || lane->stream_id != stream_id)
+        lane = lanes->latest = gpulap__lanes_find(lanes, stream_id);
+    if (lane && lane->users == 0)
+        TAILQ_REMOVE(&lanes->idle, lane, idle_link);
+    if (lane)
+        lane->users += users;
+    return lane;
+}
+
+static inline void lanes_leave(struct lanes *lanes, struct lane *lane, uint64_t users)
+{
+    ASSERT(users > 0 && lane->users >= users);
+    lane->users -= users;
+    if (lane->users == 0)
+        TAILQ_INSERT_TAIL(&lanes->idle, lane, idle_link);
+}

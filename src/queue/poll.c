@@ -1,52 +1,88 @@
 /* Turning finished spans into results. Nothing here records, creates or destroys an event. */
-#include "event.h"
+#include "core/event.h"
+#include "queue/host_bound.h"
+#include "queue/queue.h"
 #include "queue/timeline.h"
-#include "queue/wake.h"
-
-/* Chained event nodes run at least 1.3 us apart on an H100, however little lies between them. */
-#define CHAIN_RESOLUTION 1500
-#define FAULT_CHECK_PERIOD (10 * MILLISECOND)
-
-struct poll {
-    gpulap_queue *queue;
-    struct visit visit;
-    bool can_read;
-    gpulap_error failure; /* Why not. */
-    int64_t now, alarm_ns, due_ns;
-    gpulap_result *results;
-    size_t capacity, count, failed;
-    struct fifo spent;
-};
 
 /* A fault strikes the whole context, so one query finds it. After a sleep, with cold caches, that
  * query is a quarter of a wake-up's CPU, so not every poll makes one. */
+#define FAULT_CHECK_PERIOD (9 * MILLISECOND)
+/* A comparison with the reference mark costs a read, so spans in quick succession go without. */
+#define REFERENCE_SPACING (200 * MICROSECOND)
+
+struct poll {
+    gpulap_queue *queue;
+    struct source *source;
+    struct poll_setting setting;
+    int64_t due_ns;
+    gpulap_result *results;
+    size_t capacity, count, failed;
+    struct mark *reference;
+};
+
 static gpulap_status confirm(struct poll *poll, const struct mark *mark, gpulap_status status)
 {
-    int64_t *next_ns = &poll->queue->next_fault_check_ns;
-    if (status != GPULAP_NOT_READY || poll->now < *next_ns)
+    if (status != GPULAP_NOT_READY || !poll->setting.checks_faults)
         return status;
-    *next_ns = poll->now + FAULT_CHECK_PERIOD;
-    return gpulap__event_confirm(&poll->visit, mark->event, status);
+    poll->setting.checks_faults = false;
+    poll->queue->poller.next_fault_check_ns = poll->setting.now + FAULT_CHECK_PERIOD;
+    return gpulap__event_confirm(poll->setting.visit, mark->event, status);
 }
 
 static gpulap_status place(struct poll *poll, struct lane *lane, struct mark *mark)
 {
     struct timeline *timeline = poll->queue->timeline;
-    return timeline && !mark->is_placed
-               ? gpulap__timeline_place(timeline, &poll->visit, lane, mark, poll->now)
-               : GPULAP_OK;
+    return timeline && !mark->is_placed ? gpulap__timeline_place(timeline, poll->setting.visit,
+                                                                 lane, mark, poll->setting.now)
+                                        : GPULAP_OK;
 }
 
-static gpulap_status read_mark(struct poll *poll, struct lane *lane, struct mark *mark)
+static bool judge_host_bound(struct poll *poll, const struct lane *lane, const struct span *span,
+                             int64_t duration_ns)
 {
-    if (mark->previous) {
-        int64_t gap_ns = 0;
-        gpulap_status status =
-            gpulap__event_elapsed(&poll->visit, mark->previous->event, mark->event, &gap_ns);
-        mark->is_crowded = gap_ns < CHAIN_RESOLUTION;
-        TRY(status);
-    }
-    return place(poll, lane, mark);
+    struct poller *poller = &poll->queue->poller;
+    struct span_times times = {span->enqueued_ns, span->end_call_ns, duration_ns,
+                               lane->history.seen_pending_ns, span->was_behind};
+    int64_t earliest = earliest_stop_ns(times);
+    if (!is_host_bound(times, earliest) &&
+        span->end_call_ns < poller->reference_end_call_ns + REFERENCE_SPACING)
+        return false;
+
+    int64_t gap_ns;
+    if (poll->reference && gpulap__event_elapsed(poll->setting.visit, poll->reference->event,
+                                                 span->stop->event, &gap_ns) == GPULAP_OK)
+        earliest = max_ns(earliest, earliest_after(poller->reference_earliest_ns, gap_ns));
+    poll->reference = span->stop;
+    poller->reference_earliest_ns = earliest;
+    poller->reference_end_call_ns = span->end_call_ns;
+    return is_host_bound(times, earliest);
+}
+
+static int64_t earliest_start_of(const struct lane *lane, const struct span *span)
+{
+    return earliest_start(&lane->history, span->enqueued_ns,
+                          span->handle < lane->latest_at_end + GPULAP_MAX_CAPACITY);
+}
+
+/* Once the context has ended, on any thread, its events are not touched again. */
+static gpulap_status check_readable(const struct poll *poll)
+{
+    const gpulap_context *context = poll->queue->member.context;
+    if (context_has_ended(context))
+        return surely_failure(gpulap__context_status(context));
+    return poll->setting.visit ? GPULAP_OK : fail_with(poll->setting.failure);
+}
+
+/* For an entry that has finished: whether a graph that came before it has readings still to give.
+ */
+static bool must_wait_for_readings(struct poll *poll, struct lane *lane,
+                                   const struct lane_entry *entry)
+{
+    if (has_reached(LOAD(lane->readings_settled), entry->others_before) ||
+        !poll->source->has_more(poll->source))
+        return false;
+    poll->due_ns = poll->setting.now;
+    return true;
 }
 
 static gpulap_status read_span(struct poll *poll, struct lane *lane, struct span *span,
@@ -55,58 +91,47 @@ static gpulap_status read_span(struct poll *poll, struct lane *lane, struct span
     struct mark *start = span->start;
     struct mark *stop = span->stop;
     int64_t duration_ns = 0;
-    TRY(confirm(poll, stop,
-                gpulap__event_interval(&poll->visit, start->event, stop->event, &duration_ns)));
+    TRY(check_readable(poll));
+    TRY(confirm(
+        poll, stop,
+        gpulap__event_interval(poll->setting.visit, start->event, stop->event, &duration_ns)));
+    if (must_wait_for_readings(poll, lane, &span->entry))
+        return GPULAP_BUSY;
     TRY(place(poll, lane, start));
     TRY(place(poll, lane, stop));
-    gpulap__wake_learn(lane, span, duration_ns);
 
     result->duration_ns = duration_ns;
     result->flags = span->flags;
-    if (start->is_crowded || stop->is_crowded || start == stop)
-        result->flags |= GPULAP_RESULT_CROWDED;
+    if (judge_host_bound(poll, lane, span, duration_ns))
+        result->flags |= GPULAP_RESULT_HOST_BOUND;
     if (poll->queue->timeline) {
         result->began_ns = start->time_ns;
         result->ended_ns = max_ns(start->time_ns, stop->time_ns);
         result->error_ns = max_ns(start->error_ns, stop->error_ns);
     }
+    forecast_learn(&lane->history, &span->label->durations, earliest_start_of(lane, span),
+                   duration_ns);
+    lane->latest_at_end = span->latest_at_end;
     return GPULAP_OK;
 }
 
-/* Once the context has ended, on any thread, its events are not touched again. */
-static gpulap_status check_readable(const struct poll *poll)
-{
-    const gpulap_context *context = poll->queue->member.context;
-    if (context_has_ended(context))
-        return gpulap__context_status(context);
-    return poll->can_read ? GPULAP_OK : fail_with(poll->failure);
-}
+/* These two give GPULAP_OK once the entry is done with, GPULAP_NOT_READY if the GPU has not reached
+ * it, and GPULAP_BUSY if it must wait for the host. */
 
-/* False while the span is still running. */
-static bool deliver(struct poll *poll, struct lane *lane, struct span *span)
+static gpulap_status deliver(struct poll *poll, struct lane *lane, struct span *span)
 {
     if (atomic_load_explicit(&span->state, memory_order_acquire) != SPAN_ENDED)
-        return false;
-    gpulap_result result = {
-        .label = span->label->id,
-        .name = span->label->text,
-        .duration_ns = GPULAP_NO_TIME,
-        .tag = span->tag,
-        .stream_id = span->entry.stream_id,
-        .replay = span->replay,
-        .enqueued_ns = poll->queue->timeline ? span->enqueued_ns : GPULAP_NO_TIME,
-        .began_ns = GPULAP_NO_TIME,
-        .ended_ns = GPULAP_NO_TIME,
-        .error_ns = GPULAP_NO_TIME,
-    };
+        return GPULAP_NOT_READY;
+    gpulap_result result = result_of(span->label, span->parent, span->tag);
+    result.stream_id = lane->stream_id;
+    if (poll->queue->timeline)
+        result.enqueued_ns = span->enqueued_ns;
     if (span->status == GPULAP_OK) {
-        gpulap_status status = check_readable(poll);
-        if (status == GPULAP_OK)
-            status = read_span(poll, lane, span, &result);
-        if (status == GPULAP_NOT_READY)
-            return false;
+        gpulap_status status = read_span(poll, lane, span, &result);
+        if (status == GPULAP_NOT_READY || status == GPULAP_BUSY)
+            return status;
         if (status != GPULAP_OK)
-            span_note_failure(span);
+            span_set_failure(span, gpulap_last_error());
     }
     if (span->status != GPULAP_OK) {
         result.status = span->status;
@@ -115,93 +140,161 @@ static bool deliver(struct poll *poll, struct lane *lane, struct span *span)
         poll->failed++;
     }
     poll->results[poll->count++] = result;
-    return true;
+    return GPULAP_OK;
 }
 
-/* False while the mark is still to come. If it cannot be read, its spans will say so. */
-static bool pass_mark(struct poll *poll, struct lane *lane, struct mark *mark)
+/* If a mark cannot be read, its span will say so. */
+static gpulap_status pass_mark(struct poll *poll, struct lane *lane, struct mark *mark)
 {
-    return check_readable(poll) != GPULAP_OK ||
-           confirm(poll, mark, read_mark(poll, lane, mark)) != GPULAP_NOT_READY;
-}
-
-/* Gives the time to look at the lane again. */
-static int64_t drain(struct poll *poll, struct lane *lane)
-{
-    for (struct fifo_entry *entry; (entry = lane->entries.head);) {
-        if (poll->count == poll->capacity)
-            return poll->now;
-        bool is_done = entry->is_span ? deliver(poll, lane, (struct span *)entry)
-                                      : pass_mark(poll, lane, (struct mark *)entry);
-        if (!is_done)
-            return gpulap__wake_forecast(poll->queue, lane, poll->now);
-        fifo_push(&poll->spent, fifo_pop(&lane->entries));
+    if (check_readable(poll) != GPULAP_OK)
+        return GPULAP_OK;
+    if (!has_reached(LOAD(lane->readings_settled), mark->entry.others_before)) {
+        if (gpulap__event_is_pending(poll->setting.visit, mark->event))
+            return GPULAP_NOT_READY;
+        if (must_wait_for_readings(poll, lane, &mark->entry))
+            return GPULAP_BUSY;
     }
-    return GPULAP_FOREVER;
+    return confirm(poll, mark, place(poll, lane, mark)) == GPULAP_NOT_READY ? GPULAP_NOT_READY
+                                                                            : GPULAP_OK;
 }
 
+static void deliver_reading(struct poll *poll, struct lane *lane)
+{
+    struct lane_entry *entry = fifo_pop(&lane->readings);
+    gpulap_result *result = &poll->results[poll->count++];
+    *result = ((struct reading *)entry)->result;
+    gpulap__timeline_order(lane, result);
+    poll->failed += result->status != GPULAP_OK;
+    lane->readings_settled++;
+    fifo_push(&poll->queue->store.spent_readings, entry);
+}
+
+static void look_again_later(struct poll *poll, struct lane *lane)
+{
+    const struct lane_entry *entry = lane->entries.head;
+    while (entry && !entry->is_span)
+        entry = entry->next;
+    int64_t now = poll->setting.now;
+    int64_t due_ns = now; /* For a reading whose mark has yet to be seen. */
+    if (entry) {
+        const struct span *span = (const struct span *)entry;
+        due_ns = gpulap__forecast(&lane->history, &span->label->durations,
+                                  earliest_start_of(lane, span), poll->setting.wake_cost_ns, now);
+    }
+    if (entry || lane->readings.head)
+        poll->due_ns = min_ns(poll->due_ns, within_limits(poll->queue->alarm.limits, due_ns, now));
+}
+
+/* Merges the lane's two FIFOs in stream order. */
+static void drain(struct poll *poll, struct lane *lane)
+{
+    while (poll->count < poll->capacity) {
+        const struct lane_entry *reading = lane->readings.head;
+        if (reading && has_reached(lane->entries_taken, reading->others_before)) {
+            deliver_reading(poll, lane);
+            continue;
+        }
+        struct lane_entry *entry = lane->entries.head;
+        gpulap_status status = !entry           ? GPULAP_NOT_READY
+                               : entry->is_span ? deliver(poll, lane, (struct span *)entry)
+                                                : pass_mark(poll, lane, (struct mark *)entry);
+        if (status == GPULAP_NOT_READY && (entry || reading))
+            look_again_later(poll, lane);
+        if (status != GPULAP_OK)
+            return;
+        lane->entries_taken++;
+        fifo_push(&poll->queue->store.spent, fifo_pop(&lane->entries));
+    }
+}
+
+/* Each lane that was served goes to the back, so that small polls starve no stream. */
 static void drain_lanes(struct poll *poll)
 {
-    struct lanes *lanes = &poll->queue->lanes;
-    gpulap__lanes_sort(lanes);
-    uint32_t index = lanes->cursor;
-    for (uint32_t i = 0; i < lanes->count; i++) {
-        struct lane *lane = &lanes->items[index];
-        index = index + 1 == lanes->count ? 0 : index + 1;
-        if (!lane->entries.head)
-            continue;
-        size_t count_before = poll->count;
-        poll->due_ns = min_ns(poll->due_ns, drain(poll, lane));
-        if (poll->count != count_before)
-            lanes->cursor = index;
+    struct store *store = &poll->queue->store;
+    const struct lane *first_served = NULL;
+    for (struct lane *lane; (lane = TAILQ_FIRST(&store->active)) != first_served;) {
+        drain(poll, lane);
+        TAILQ_REMOVE(&store->active, lane, active_link);
+        lane->is_active = lane->entries.head || lane->readings.head;
+        if (lane->is_active) {
+            TAILQ_INSERT_TAIL(&store->active, lane, active_link);
+            first_served = first_served ? first_served : lane;
+        }
+        if (poll->count == poll->capacity) {
+            if (!TAILQ_EMPTY(&store->active))
+                poll->due_ns = poll->setting.now;
+            return;
+        }
     }
 }
 
-/* Their owners may never end them now. They fail when read, like the rest. */
-static void submit_open_spans(gpulap_queue *queue)
+static void gather(struct poll *poll, struct fifo committed)
 {
-    for (uint32_t i = 0; i < queue->pool.spans_touched; i++)
-        if (queue->pool.spans[i].state == SPAN_OPEN)
-            queue_submit(queue, &queue->pool.spans[i], 0);
+    gpulap_queue *queue = poll->queue;
+    struct poller *poller = &queue->poller;
+    struct poll_setting *setting = &poll->setting;
+    while (committed.head) {
+        struct lane_entry *entry = fifo_pop(&committed);
+        gpulap__store_enqueue(&queue->store, &entry->lane->entries, entry);
+    }
+    if (queue->timeline && setting->visit)
+        gpulap__timeline_watch(queue->timeline, setting->visit);
+    setting->now = gpulap_now_ns();
+    setting->wake_cost_ns = poller->wake_cost.ns;
+    setting->checks_faults = setting->now >= poller->next_fault_check_ns;
+    poll->reference = poller->reference;
+    poll->source = queue->source;
+    if (poll->source) {
+        poll->due_ns = poll->source->collect(poll->source, setting);
+        if (setting->checks_faults && poll->due_ns != GPULAP_FOREVER)
+            poller->next_fault_check_ns = setting->now + FAULT_CHECK_PERIOD;
+    }
+    drain_lanes(poll);
 }
 
-static bool begin_poll(struct poll *poll, bool has_ended)
+/* Each time that a poll falls due counts once, however often a busy loop polls. */
+static void learn_from_empty_poll(struct wake_cost *cost, int64_t was_due_ns, int64_t now)
+{
+    if (was_due_ns > now || was_due_ns <= cost->last_wake_ns)
+        return;
+    bool wants_cpu_time = gpulap__wake_cost_wants_cpu_time(cost, now);
+    gpulap__wake_cost_learn(cost, now, wants_cpu_time ? gpulap__thread_cpu_ns() : 0);
+}
+
+static bool begin_poll(struct poll *poll, struct fifo *committed, int64_t *was_due_ns)
 {
     gpulap_queue *queue = poll->queue;
     queue_lock(queue);
-    bool is_ours = !queue->is_polling;
+    if (poll->setting.has_ended) /* Their owners may never end them now. */
+        gpulap__store_fail_open_spans(&queue->store, GPULAP_FOREVER, poll->setting.failure);
+    bool is_ours = gpulap__store_take(&queue->store, committed);
     if (is_ours) {
-        queue->is_polling = true;
-        poll->alarm_ns = queue->alarm_ns;
-        if (has_ended)
-            submit_open_spans(queue);
-        fifo_append(&queue->lanes.unsorted, &queue->inbox);
+        *was_due_ns = queue->alarm.due_ns;
+        alarm_begin_poll(&queue->alarm);
     }
     queue_unlock(queue);
     return is_ours;
 }
 
 /* Tells whether the context has ended and nothing is left to deliver. */
-static bool end_poll(struct poll *poll, bool had_ended)
+static bool end_poll(struct poll *poll)
 {
     gpulap_queue *queue = poll->queue;
+    int64_t now = poll->setting.now;
+    bool had_ended = poll->setting.has_ended;
     queue_lock(queue);
-    pool_drop_entries(&queue->pool, &poll->spent);
-    queue->counters.delivered += poll->count;
-    queue->counters.failed += poll->failed;
-    queue->is_polling = false;
+    if (poll->reference != queue->poller.reference)
+        gpulap__store_swap_kept_mark(&queue->store, &queue->poller.reference, poll->reference);
+    gpulap__store_give_back(&queue->store, poll->count, poll->failed);
 
-    /* Whatever came up meanwhile left the waking to us. */
-    if (queue->inbox.head || queue->lanes.unsorted.head)
-        poll->due_ns = min_ns(poll->due_ns, poll->now + queue->shortest_sleep_ns);
     if (!had_ended && context_has_ended(queue->member.context))
-        poll->due_ns = poll->now;
-    /* A span whose begin is still in the driver is in no list yet. */
-    if (had_ended && queue_pending(queue) > 0)
-        poll->due_ns = min_ns(poll->due_ns, poll->now + DEFAULT_DELAY);
-    gpulap__wake_at(queue, poll->due_ns);
-    if (poll->due_ns != GPULAP_FOREVER && queue->longest_sleep_ns > DEFAULT_DELAY)
-        gpulap__wake_if_filling(queue);
+        poll->due_ns = now;
+    /* A span whose begin is still in the driver is in no lane yet. */
+    if (had_ended && store_pending(&queue->store) > 0)
+        poll->due_ns = min_ns(poll->due_ns, now + DEFAULT_DELAY);
+    gpulap__alarm_end_poll(&queue->alarm, poll->due_ns, poll->count > 0, now);
+    if (poll->due_ns != GPULAP_FOREVER && alarm_has_long_delay(&queue->alarm))
+        queue_poll_soon_if_filling(queue, now);
     queue_unlock(queue);
     return had_ended && poll->due_ns == GPULAP_FOREVER;
 }
@@ -218,26 +311,25 @@ gpulap_status gpulap_queue_poll(gpulap_queue *queue, gpulap_result *results, siz
     TRY(queue_check(queue));
 
     gpulap_context *context = queue->member.context;
+    struct visit visit;
     struct poll poll = {
         .queue = queue, .due_ns = GPULAP_FOREVER, .results = results, .capacity = capacity};
-    poll.can_read = visit_begin(&poll.visit, context) == GPULAP_OK;
-    if (!poll.can_read)
-        poll.failure = *gpulap_last_error();
-    bool had_ended = context_has_ended(context);
-    bool is_ours = begin_poll(&poll, had_ended);
-    if (is_ours) {
-        if (queue->timeline && poll.can_read)
-            gpulap__timeline_watch(queue->timeline, &poll.visit);
-        poll.now = gpulap_now_ns();
-        drain_lanes(&poll);
-        /* Each ring of the alarm counts once, however often a busy loop polls. */
-        if (poll.count == 0 && poll.alarm_ns <= poll.now &&
-            poll.alarm_ns > queue->wake_cost.last_wake_ns)
-            gpulap__wake_was_in_vain(&queue->wake_cost, poll.now);
+    if (visit_begin(&visit, context) == GPULAP_OK) {
+        poll.setting.visit = &visit;
+    } else {
+        poll.setting.failure = *gpulap_last_error();
+        poll.setting.has_ended = gpulap_status_is_final(poll.setting.failure.status);
     }
-    if (poll.can_read)
-        visit_end(&poll.visit);
-    bool is_over = is_ours && end_poll(&poll, had_ended);
+    struct fifo committed;
+    int64_t was_due_ns = 0;
+    bool is_ours = begin_poll(&poll, &committed, &was_due_ns);
+    if (is_ours)
+        gather(&poll, committed);
+    if (is_ours && poll.count == 0)
+        learn_from_empty_poll(&queue->poller.wake_cost, was_due_ns, poll.setting.now);
+    if (poll.setting.visit)
+        visit_end(&visit);
+    bool is_over = is_ours && end_poll(&poll);
 
     *count = poll.count;
     if (poll.count > 0)

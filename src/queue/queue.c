@@ -1,33 +1,32 @@
 /* A queue's life, options and counters. */
 #include "queue/queue.h"
 
-#include "event.h"
-#include "graph/plan.h"
+#include "core/sized.h"
 #include "queue/timeline.h"
-#include "queue/wake.h"
-#include "sized.h"
 
 enum {
     DEFAULT_CAPACITY = 4096
 };
 
-static void release(struct member *member, struct visit *visit)
+static void release(struct member *member)
 {
     gpulap_queue *queue = (gpulap_queue *)member;
-    for (uint32_t i = 0; i < queue->pool.marks_touched; i++)
-        if (!queue->pool.marks[i].is_lent)
-            gpulap__event_destroy(visit, &queue->pool.marks[i].event);
+    gpulap__store_give_back_events(&queue->store, member);
     if (queue->timeline)
-        gpulap__timeline_release(queue->timeline, visit);
+        gpulap__timeline_give_back_events(queue->timeline, member);
+    if (queue->source)
+        queue->source->release(queue->source);
 }
 
 static void wake(struct member *member)
 {
     gpulap_queue *queue = (gpulap_queue *)member;
+    int64_t now = gpulap_now_ns();
     queue_lock(queue);
-    bool has_pending = queue->pool.spans_spare < queue->pool.capacity;
-    gpulap__wake_at(queue, has_pending ? gpulap_now_ns() : GPULAP_FOREVER);
+    if (store_pending(&queue->store) > 0)
+        gpulap__alarm_ring_by(&queue->alarm, now, now);
     queue_unlock(queue);
+    gpulap__alarm_wake_sleepers(&queue->alarm);
 }
 
 static gpulap_status read_options(const gpulap_queue_options *given, gpulap_queue_options *options)
@@ -51,34 +50,18 @@ static gpulap_status read_options(const gpulap_queue_options *given, gpulap_queu
 static gpulap_status set_up(gpulap_queue *queue, gpulap_context *context,
                             const gpulap_queue_options *options)
 {
-    uint32_t capacity = options->capacity;
-    /* An arbitrary first serial number, so that one queue does not accept another's handles. */
-    uint64_t seed = mix_bits((uint64_t)gpulap_now_ns());
-    *queue = (gpulap_queue){
-        .member = {.release = release, .wake = wake},
-        .references = 1,
-        .one_in = 1,
-        .plans = gpulap__plans_new(seed),
-        .alarm = -1,
-        .pool = {.spans = calloc(capacity, sizeof(struct span)),
-                 .marks = calloc(capacity, 2 * sizeof(struct mark)),
-                 .capacity = capacity,
-                 .spans_spare = capacity,
-                 .marks_spare = 2 * capacity,
-                 .latest = seed - seed % GPULAP_MAX_CAPACITY},
-        .due_ns = GPULAP_FOREVER,
-        .alarm_ns = GPULAP_FOREVER,
-        .lanes.items = calloc(LASTING_LANES, sizeof(struct lane)),
-        .labels.lock = PTHREAD_MUTEX_INITIALIZER,
-    };
-    gpulap__wake_configure(queue, options->max_delay_ns);
-    if (!queue->plans || !queue->pool.spans || !queue->pool.marks || !queue->lanes.items)
-        return fail(GPULAP_OUT_OF_MEMORY);
-    TRY(gpulap__alarm_open(&queue->alarm));
+    queue->member = (struct member){.release = release, .wake = wake};
+    queue->references = 1;
+    queue->one_in = 1;
+    queue->poller.wake_cost = gpulap__wake_cost_at_first();
+    /* So that one queue does not accept another's handles. */
+    queue->chains.serial = mix_bits((uintptr_t)queue ^ (uint64_t)gpulap_now_ns());
+    TRY(gpulap__alarm_open(&queue->alarm, options->max_delay_ns));
+    TRY(gpulap__store_init(&queue->store, options->capacity));
+    TRY(gpulap__member_add(&queue->member, context));
 
     struct visit visit;
     TRY(visit_begin(&visit, context));
-    gpulap__member_add(&queue->member, context);
     gpulap_status status = options->flags & GPULAP_QUEUE_TIMELINE
                                ? gpulap__timeline_create(&visit, &queue->timeline)
                                : GPULAP_OK;
@@ -95,7 +78,7 @@ gpulap_status gpulap_queue_create(gpulap_context *context, const gpulap_queue_op
         return fail_null();
     gpulap_queue_options chosen;
     TRY(read_options(options, &chosen));
-    gpulap_queue *made = malloc(sizeof *made);
+    gpulap_queue *made = calloc(1, sizeof *made);
     if (!made)
         return fail(GPULAP_OUT_OF_MEMORY);
     gpulap_status status = set_up(made, context, &chosen);
@@ -111,14 +94,12 @@ void gpulap__queue_unreference(gpulap_queue *queue)
     if (atomic_fetch_sub(&queue->references, 1) != 1)
         return;
     gpulap__member_remove(&queue->member);
-    if (queue->alarm >= 0)
-        gpulap__alarm_close(queue->alarm);
-    gpulap__plans_free(queue->plans);
+    if (queue->source)
+        queue->source->destroy(queue->source);
+    gpulap__alarm_close(&queue->alarm);
+    gpulap__store_free(&queue->store);
     gpulap__labels_free(&queue->labels);
     free(queue->timeline);
-    free(queue->lanes.items);
-    free(queue->pool.marks);
-    free(queue->pool.spans);
     free(queue);
 }
 
@@ -138,7 +119,7 @@ gpulap_status gpulap_queue_label(gpulap_queue *queue, const char *text, gpulap_l
     TRY(queue_check(queue));
     struct label *interned;
     TRY(gpulap__labels_intern(&queue->labels, text, &interned));
-    *label = interned->id;
+    *label = interned->number;
     return GPULAP_OK;
 }
 
@@ -149,24 +130,60 @@ gpulap_status gpulap_queue_sample(gpulap_queue *queue, uint32_t one_in)
     return GPULAP_OK;
 }
 
+int gpulap_queue_fd(gpulap_queue *queue)
+{
+    if (queue_check(queue) != GPULAP_OK)
+        return -1;
+    queue_lock(queue);
+    int descriptor = gpulap__alarm_descriptor(&queue->alarm);
+    queue_unlock(queue);
+    return descriptor;
+}
+
+int64_t gpulap_queue_next_poll_ns(gpulap_queue *queue)
+{
+    if (queue_check(queue) != GPULAP_OK)
+        return GPULAP_FOREVER;
+    queue_lock(queue);
+    int64_t due_ns = queue->alarm.due_ns;
+    queue_unlock(queue);
+    return due_ns == GPULAP_FOREVER ? due_ns : max_ns(due_ns - gpulap_now_ns(), 0);
+}
+
+gpulap_status gpulap_queue_expire(gpulap_queue *queue, int64_t age_ns)
+{
+    TRY(queue_check(queue));
+    if (age_ns < 0)
+        return fail_argument("age_ns is negative.");
+    const gpulap_error expired = {.status = GPULAP_TIMEOUT, .cause = GPULAP_CAUSE_SPAN_LEFT_OPEN};
+    int64_t now = gpulap_now_ns();
+    queue_lock(queue);
+    if (gpulap__store_fail_open_spans(&queue->store, now - age_ns, expired))
+        gpulap__alarm_ring_by(&queue->alarm, now, now);
+    queue_unlock(queue);
+    return GPULAP_OK;
+}
+
+void gpulap__queue_count_untimed(gpulap_queue *queue, uint64_t count)
+{
+    if (gpulap__forked)
+        return;
+    queue_lock(queue);
+    queue->store.counters.untimed += count;
+    queue_unlock(queue);
+}
+
 gpulap_status gpulap_queue_count(gpulap_queue *queue, gpulap_queue_counters *counters)
 {
     if (!counters)
         return fail_null();
     TRY(queue_check(queue));
     queue_lock(queue);
-    gpulap_queue_counters counted = queue->counters;
-    counted.pending = queue_pending(queue);
-    int64_t now = gpulap_now_ns();
-    int64_t oldest = now;
-    const struct span *span = queue->pool.spans;
-    for (uint64_t unseen = counted.pending; unseen > 0; span++)
-        if (span->state > SPAN_RESERVED) {
-            oldest = min_ns(oldest, span->enqueued_ns);
-            unseen--;
-        }
+    gpulap_queue_counters counted = gpulap__store_count(&queue->store);
     queue_unlock(queue);
-
-    counted.oldest_age_ns = now - oldest;
-    return sized_export(counters, &counted, sizeof counted);
+    if (queue->source)
+        queue->source->name_oldest(queue->source, &counted);
+    counted.oldest_age_ns = counted.oldest_name ? gpulap_now_ns() - counted.oldest_age_ns : 0;
+    return sized_export(counters, &counted, sizeof counted,
+                        offsetof(gpulap_queue_counters, oldest_label));
 }

@@ -1,188 +1,172 @@
 #include "queue/spans.h"
 
-#include "event.h"
+#include "core/event.h"
+#include "core/stream.h"
+#include "queue/host_bound.h"
 #include "queue/timeline.h"
-#include "queue/wake.h"
-#include "stream.h"
 
-gpulap_status gpulap__span_refuse(gpulap_queue *queue, size_t count)
+/* Which spans are open around a mark, and so what an anchor may do there. */
+enum company {
+    NONE_OPEN,
+    OPEN_ON_THIS_STREAM,
+    OPEN_ELSEWHERE
+};
+
+/* With the lock held. `own` is how many of the open spans begin with this very mark. */
+static enum company company_of(const struct store *store, const struct lane *lane, uint32_t own)
 {
-    queue->counters.dropped += count;
-    if (queue->timeline)
-        gpulap__wake_if_filling(queue);
-    return fail(GPULAP_QUEUE_FULL);
+    unsigned open_count = LOAD(store->open_count);
+    return open_count == own                ? NONE_OPEN
+           : open_count == lane->open_count ? OPEN_ON_THIS_STREAM
+                                            : OPEN_ELSEWHERE;
 }
 
-/* With the lock held. The stop mark is taken now, so that ending never runs short. */
-static struct span *accept(gpulap_queue *queue, struct mark *start, struct label *label,
-                           int64_t now)
-{
-    struct pool *pool = &queue->pool;
-    struct span *span = pool_take_span(pool, start, pool_take_mark(pool), SPAN_BUSY);
-    span->label = label;
-    span->enqueued_ns = now;
-    queue->counters.begun++;
-    return span;
-}
-
-/* With the lock held. */
-static void withdraw(gpulap_queue *queue, struct span *span)
-{
-    pool_drop_span(&queue->pool, span);
-    queue->counters.cancelled++;
-}
-
-static gpulap_span hand_out(struct span *span, CUstream stream, uint64_t stream_id, uint64_t tag)
-{
-    gpulap_span handle = span->handle;
-    span->stream = stream;
-    span->entry.stream_id = stream_id;
-    span->tag = tag;
-    atomic_store_explicit(&span->state, SPAN_OPEN, memory_order_release);
-    return handle;
-}
-
-static gpulap_status record(struct visit *visit, struct mark *mark, CUstream stream, int64_t now)
+static inline gpulap_status record(gpulap_queue *queue, struct visit *visit,
+                                   const struct span *span, struct mark *mark, enum company company,
+                                   int64_t now)
 {
     if (!mark->event)
-        TRY(gpulap__event_create(visit, CU_EVENT_DEFAULT, &mark->event));
+        TRY(gpulap__event_take(visit, &mark->event));
     mark->time_ns = now;
-    return gpulap__event_record(visit, mark->event, stream);
+    struct timeline *timeline = company == NONE_OPEN ? NULL : queue->timeline;
+    bool is_anchoring = timeline && gpulap__timeline_begin_anchor(timeline, visit, now);
+    gpulap_status status = gpulap__event_record(visit, mark->event, span->stream);
+    if (is_anchoring)
+        gpulap__timeline_finish_anchor(timeline, visit, status == GPULAP_OK ? mark->event : NULL,
+                                       company == OPEN_ON_THIS_STREAM);
+    if (status == GPULAP_OK)
+        channels_note(visit, &span->entry.lane->use, mark->event, now);
+    return status;
 }
 
-gpulap_status gpulap__span_open(gpulap_queue *queue, struct visit *visit, CUstream stream,
-                                struct label *label, uint64_t tag, gpulap_span *handle)
+gpulap_status gpulap__span_open(gpulap_queue *queue, struct visit *visit, struct request request,
+                                gpulap_span *handle)
 {
+    struct store *store = &queue->store;
     uint64_t stream_id;
-    TRY(stream_get_id(visit, stream, &stream_id));
+    TRY(stream_get_id(visit, request.stream, &stream_id));
     int64_t now = gpulap_now_ns();
-    if (queue->timeline)
+    if (queue->timeline && LOAD(store->open_count) == 0)
         now = gpulap__timeline_refresh(queue->timeline, visit, now);
 
+    struct span *span = NULL;
     queue_lock(queue);
-    if (!pool_has_room(&queue->pool, 1, 2)) {
-        gpulap_status status = gpulap__span_refuse(queue, 1);
-        queue_unlock(queue);
-        *handle = SPAN_REFUSED;
-        return status;
-    }
-    struct span *span = accept(queue, pool_take_mark(&queue->pool), label, now);
+    gpulap_status status = store_reserve(store, request, stream_id, NULL, now, &span);
+    enum company company = span ? company_of(store, span->entry.lane, 1) : NONE_OPEN;
+    if (!span && queue->timeline)
+        queue_poll_soon_if_filling(queue, now);
     queue_unlock(queue);
+    TRY(status);
 
-    gpulap_status status = record(visit, span->start, stream, now);
-    if (status != GPULAP_OK) {
+    status = record(queue, visit, span, span->start, company, now);
+    if (status != GPULAP_OK || queue->timeline) {
         queue_lock(queue);
-        withdraw(queue, span);
-        queue_unlock(queue);
-        return status;
-    }
-    if (queue->timeline) {
-        /* Placed in its turn, and not when its span ends, or inner spans might not lie inside. */
-        queue_lock(queue);
-        span->start->entry.stream_id = stream_id;
-        fifo_push(&queue->inbox, &mark_share(span->start)->entry);
+        if (status == GPULAP_OK) /* Or else inner spans might not be placed inside it. */
+            gpulap__store_commit_start(store, span);
+        else
+            gpulap__store_cancel(store, span);
         queue_unlock(queue);
     }
-    *handle = hand_out(span, stream, stream_id, tag);
-    return GPULAP_OK;
-}
-
-/* When a context ends its open spans are delivered, and that is then the thing to say. */
-static gpulap_status fail_stale(const gpulap_queue *queue)
-{
-    TRY(gpulap__context_status(queue->member.context));
-    return fail_because(GPULAP_INVALID_HANDLE, GPULAP_CAUSE_STALE_SPAN);
+    if (status == GPULAP_OK)
+        *handle = store_open(span);
+    return status;
 }
 
 /* A span that is being ended, and what is left to do once its mark is recorded. */
-struct closing {
+struct claim {
     struct span *span;
     struct span *next; /* The lap that follows, if there was room. */
-    bool must_wake;
+    enum company company;
+    bool must_announce;
 };
 
-/* The span goes to the inbox now, and the poller holds back at it while it is busy. That spares
- * most spans a second turn of the lock. */
-static struct closing claim(gpulap_queue *queue, gpulap_span handle, struct label *next_label,
-                            int64_t now)
+static struct claim claim(gpulap_queue *queue, const struct closing *closing, int64_t now)
 {
+    struct store *store = &queue->store;
+    struct alarm *alarm = &queue->alarm;
     queue_lock(queue);
-    struct span *span = pool_find_open(&queue->pool, handle);
-    struct closing closing = {.span = span};
+    struct span *span = store_find_open(store, closing->handle);
+    struct claim claim = {.span = span};
     if (span) {
-        atomic_store_explicit(&span->state, SPAN_BUSY, memory_order_relaxed);
-        span->latest_at_end = queue->pool.latest;
-        fifo_push(&queue->inbox, &span->entry);
-        if (next_label && pool_has_room(&queue->pool, 1, 1))
-            closing.next =
-                accept(queue, mark_share(span->stop), next_label, max_ns(now, span->enqueued_ns));
-        else if (next_label)
-            queue->counters.dropped++;
-        closing.must_wake = wake_may_be_needed(queue, span);
+        struct lane *lane = span->entry.lane;
+        store_commit(store, span);
+        if (closing->next_label)
+            store_reserve(store, (struct request){span->stream, closing->next_label, span->tag},
+                          lane->stream_id, span->stop, now, &claim.next);
+        claim.company = company_of(store, lane, 0);
+
+        int64_t likely_end = span->enqueued_ns + shortest_likely_ns(&span->label->durations);
+        int64_t due_ns = within_limits(alarm->limits, likely_end, now);
+        if (alarm_has_long_delay(alarm) && store_is_half_full(store))
+            due_ns = min_ns(due_ns, now + DEFAULT_DELAY);
+        claim.must_announce = alarm_ask(alarm, due_ns);
     }
     queue_unlock(queue);
-    return closing;
+    return claim;
 }
 
-static gpulap_status record_stop(gpulap_queue *queue, struct visit *visit, struct span *span,
-                                 int64_t now)
+static gpulap_status record_stop(gpulap_queue *queue, struct visit *visit,
+                                 const struct claim *claim, int64_t now)
 {
-    TRY(stream_confirm(visit, span->stream, span->entry.stream_id));
-    TRY(record(visit, span->stop, span->stream, now));
-    if (queue->timeline)
+    struct span *span = claim->span;
+    TRY(stream_confirm(visit, span->stream, span->entry.lane->stream_id));
+    TRY(record(queue, visit, span, span->stop, claim->company, now));
+
+    span->end_call_ns = now;
+    span->was_behind = now - span->enqueued_ns >= SHORTEST_HOST_BOUND &&
+                       gpulap__event_is_pending(visit, span->start->event);
+    /* Marks that are recorded later queue up behind this one, and cannot delay it. */
+    if (channels_were_crowded_since(visit->context->channels, span->enqueued_ns))
+        span->flags |= GPULAP_RESULT_SHARED_CHANNEL;
+    if (queue->timeline && claim->company == NONE_OPEN)
         gpulap__timeline_refresh(queue->timeline, visit, now);
     return GPULAP_OK;
 }
 
-/* Setting the alarm takes microseconds, so it comes after the record and not inside the span. */
-static void finish(gpulap_queue *queue, struct closing closing, gpulap_status status)
+gpulap_status gpulap__span_close(gpulap_queue *queue, struct closing *closing)
 {
-    if (status != GPULAP_OK)
-        span_note_failure(closing.span);
-    if (status != GPULAP_OK || closing.must_wake) {
-        queue_lock(queue);
-        if (status != GPULAP_OK && closing.next)
-            withdraw(queue, closing.next);
-        gpulap__wake_for(queue, closing.span);
-        queue_unlock(queue);
-    }
-    span_set_ended(closing.span, 0);
-}
-
-gpulap_status gpulap__span_close(gpulap_queue *queue, gpulap_span *handle, struct label *next_label)
-{
-    /* Only the timeline needs this exact: a lap's forecast goes by the end of the one before. */
-    int64_t now = queue->timeline ? gpulap_now_ns() : next_label ? gpulap__coarse_now_ns() : 0;
+    int64_t now = gpulap_now_ns();
     struct visit visit;
     gpulap_status status = visit_begin(&visit, queue->member.context);
-    struct closing closing = claim(queue, *handle, next_label, now);
-    struct span *span = closing.span;
+    struct claim claimed = claim(queue, closing, now);
+    struct span *span = claimed.span;
     if (status == GPULAP_OK) {
         if (span)
-            status = record_stop(queue, &visit, span, now);
+            status = record_stop(queue, &visit, &claimed, now);
         visit_end(&visit);
     }
-    *handle = SPAN_SKIPPED;
+    closing->handle = SPAN_SKIPPED;
     if (!span)
-        return fail_stale(queue);
+        return fail_stale_span(queue);
 
-    if (status == GPULAP_OK && next_label)
-        *handle = closing.next
-                      ? hand_out(closing.next, span->stream, span->entry.stream_id, span->tag)
-                      : SPAN_REFUSED;
-    finish(queue, closing, status);
-    return *handle == SPAN_REFUSED ? fail(GPULAP_QUEUE_FULL) : status;
+    closing->was_open = true;
+    closing->chain = (struct chain){span->stream, span->tag};
+    if (status != GPULAP_OK)
+        span_set_failure(span, gpulap_last_error());
+    else if (claimed.next)
+        closing->handle = store_open(claimed.next);
+    store_seal(span);
+
+    bool must_cancel = status != GPULAP_OK && claimed.next;
+    if (must_cancel || claimed.must_announce) {
+        queue_lock(queue);
+        if (must_cancel)
+            gpulap__store_cancel(&queue->store, claimed.next);
+        gpulap__alarm_announce(&queue->alarm, now);
+        queue_unlock(queue);
+    }
+    return closing->next_label && !claimed.next ? fail(GPULAP_QUEUE_FULL) : status;
 }
 
 gpulap_status gpulap__span_cancel(gpulap_queue *queue, gpulap_span handle)
 {
     queue_lock(queue);
-    struct span *span = pool_find_open(&queue->pool, handle);
+    struct span *span = store_find_open(&queue->store, handle);
     if (span) {
-        withdraw(queue, span);
+        gpulap__store_cancel(&queue->store, span);
         if (queue->timeline) /* Its first mark waits to be placed, and only a poll frees it. */
-            gpulap__wake_if_filling(queue);
+            queue_poll_soon_if_filling(queue, gpulap_now_ns());
     }
     queue_unlock(queue);
-    return span ? GPULAP_OK : fail_stale(queue);
+    return span ? GPULAP_OK : fail_stale_span(queue);
 }

@@ -3,12 +3,23 @@
 
 #include "queue/queue.h"
 
-/* `stream` is resolved, and not capturing. */
-gpulap_status gpulap__span_open(gpulap_queue *queue, struct visit *visit, CUstream stream,
-                                struct label *label, uint64_t tag, gpulap_span *handle);
-/* Ends `handle` and, given a label, leaves the next lap in it. */
-gpulap_status gpulap__span_close(gpulap_queue *queue, gpulap_span *handle, struct label *next);
+/* A call that ends a span and, for a lap, begins the next. */
+struct closing {
+    gpulap_span handle;       /* Of the span to end. Becomes the next one's, or SPAN_SKIPPED. */
+    struct label *next_label; /* NULL if none is to begin. */
+    bool was_open;
+    struct chain chain; /* If it was. */
+};
+
+/* The request's stream is resolved, and not capturing. */
+gpulap_status gpulap__span_open(gpulap_queue *queue, struct visit *visit, struct request request,
+                                gpulap_span *handle);
+gpulap_status gpulap__span_close(gpulap_queue *queue, struct closing *closing);
 gpulap_status gpulap__span_cancel(gpulap_queue *queue, gpulap_span handle);
 
-/* Counts spans that found no room. Needs the queue's lock. */
-gpulap_status gpulap__span_refuse(gpulap_queue *queue, size_t count);
+/* When a context ends its open spans are delivered, and that is then the thing to say. */
+static inline gpulap_status fail_stale_span(const gpulap_queue *queue)
+{
+    TRY(gpulap__context_status(queue->member.context));
+    return fail_because(GPULAP_INVALID_HANDLE, GPULAP_CAUSE_STALE_SPAN);
+}

@@ -1,50 +1,40 @@
-/* Blocking on a queue: polls, with sleeps on the same alarm that an event loop would watch. */
-#include "event.h"
-#include "queue/wake.h"
+/* Blocking on a queue: polls, with sleeps until the next is due. A wait owns nothing while it
+ * sleeps, so its thread may be cancelled there. */
+#include "core/naps.h"
+#include "queue/queue.h"
 
-/* With the lock held, which is let go meanwhile. */
-static void sleep_on_alarm(gpulap_queue *queue, int64_t ns)
+static void pause_between_polls(gpulap_queue *queue, unsigned interrupts, int64_t started,
+                                int64_t timeout_ns)
 {
-    unsigned interrupts = queue->interrupts;
-    queue->sleepers++;
-    gpulap__wake_at(queue, queue->due_ns);
-    queue_unlock(queue);
-    gpulap__alarm_wait(queue->alarm, ns);
+    struct alarm *alarm = &queue->alarm;
+    const gpulap_context *context = queue->member.context;
+    unsigned wake_count = alarm->wake_count; /* First, so that no later wake-up is missed. */
+    int64_t now = gpulap_now_ns();
+    if (context->wait_mode == GPULAP_WAIT_SPIN || queue->interrupts != interrupts)
+        return;
     queue_lock(queue);
-    queue->sleepers--;
-    queue->interrupted_sleepers -= queue->interrupts != interrupts;
-    gpulap__wake_at(queue, queue->due_ns);
-}
-
-/* Passes the time until the next poll, or says why there is not to be one. */
-static gpulap_status pause_between_polls(gpulap_queue *queue, unsigned interrupts, int64_t waited,
-                                         int64_t timeout_ns)
-{
-    bool always_spins = queue->member.context->wait_mode == GPULAP_WAIT_SPIN;
-    queue_lock(queue);
-    bool spins = always_spins || (waited < SPIN_TIME && queue->due_ns != GPULAP_FOREVER);
-    if (!spins && queue->interrupts == interrupts && waited < timeout_ns)
-        sleep_on_alarm(queue, timeout_ns - waited);
-    bool is_interrupted = queue->interrupts != interrupts;
+    bool is_idle = alarm->due_ns == GPULAP_FOREVER;
+    bool sleeps = is_idle ? !context_has_ended(context) : now - started >= SPIN_TIME;
+    int64_t until = sleeps ? gpulap__alarm_add_sleeper(alarm, now) : now;
     queue_unlock(queue);
 
-    if (is_interrupted)
-        return fail(GPULAP_INTERRUPTED);
-    return waited >= timeout_ns ? fail(GPULAP_TIMEOUT) : GPULAP_OK;
+    until = min_ns(until, deadline_after(started, timeout_ns));
+    if (until > now)
+        gpulap__sleep_cancellably(&alarm->wake_count, wake_count,
+                                  until == GPULAP_FOREVER ? until : until - now);
 }
 
-static gpulap_status poll_until(gpulap_queue *queue, unsigned interrupts, int64_t timeout_ns,
-                                gpulap_result *results, size_t capacity, size_t *count)
+/* True if there was an interrupt that no wait had answered. */
+static bool answer_interrupts(gpulap_queue *queue, unsigned interrupts)
 {
-    int64_t started = gpulap_now_ns();
-    for (int64_t waited = 0;; waited = gpulap_now_ns() - started) {
-        gpulap_status status = gpulap_queue_poll(queue, results, capacity, count);
-        if (status != GPULAP_NOT_READY)
-            return status;
-        TRY(pause_between_polls(queue, interrupts, waited, timeout_ns));
-    }
+    unsigned answered = queue->interrupts_answered;
+    while (!has_reached(answered, interrupts))
+        if (atomic_compare_exchange_weak(&queue->interrupts_answered, &answered, interrupts))
+            return true;
+    return false;
 }
 
+/* A wait that was interrupted but has a result leaves the interrupt to the next. */
 gpulap_status gpulap_queue_wait(gpulap_queue *queue, int64_t timeout_ns, gpulap_result *results,
                                 size_t capacity, size_t *count)
 {
@@ -52,33 +42,33 @@ gpulap_status gpulap_queue_wait(gpulap_queue *queue, int64_t timeout_ns, gpulap_
         *count = 0;
     TRY(check_timeout(timeout_ns));
     TRY(queue_check(queue));
-    queue_lock(queue);
-    bool was_owed = queue->owes_interrupt;
     unsigned interrupts = queue->interrupts;
-    queue->owes_interrupt = false;
-    queue->waiters++;
-    queue_unlock(queue);
+    if (answer_interrupts(queue, interrupts))
+        return fail(GPULAP_INTERRUPTED);
 
-    gpulap_status status =
-        was_owed ? fail(GPULAP_INTERRUPTED)
-                 : poll_until(queue, interrupts, timeout_ns, results, capacity, count);
-
-    /* A wait that was interrupted but has something else to say passes it on to the next. */
-    queue_lock(queue);
-    queue->waiters--;
-    queue->owes_interrupt |= queue->interrupts != interrupts && status != GPULAP_INTERRUPTED;
-    queue_unlock(queue);
-    return status;
+    int64_t started = gpulap_now_ns();
+    for (int64_t waited = 0;; waited = gpulap_now_ns() - started) {
+        gpulap_status status = gpulap_queue_poll(queue, results, capacity, count);
+        if (status != GPULAP_NOT_READY)
+            return status;
+        if (waited < timeout_ns)
+            pause_between_polls(queue, interrupts, started, timeout_ns);
+        unsigned interrupts_now = queue->interrupts;
+        if (interrupts_now != interrupts) {
+            answer_interrupts(queue, interrupts_now);
+            return fail(GPULAP_INTERRUPTED);
+        }
+        if (waited >= timeout_ns)
+            return fail(GPULAP_TIMEOUT);
+    }
 }
 
+/* Takes no lock and, even if it fails, leaves the thread's last error to the interrupted code. */
 gpulap_status gpulap_queue_interrupt(gpulap_queue *queue)
 {
-    TRY(queue_check(queue));
-    queue_lock(queue);
+    if (!queue || gpulap__forked)
+        return queue ? GPULAP_FORKED : GPULAP_INVALID_ARGUMENT;
     queue->interrupts++;
-    queue->owes_interrupt |= queue->waiters == 0;
-    queue->interrupted_sleepers = queue->sleepers;
-    gpulap__wake_at(queue, queue->due_ns);
-    queue_unlock(queue);
+    gpulap__alarm_wake_sleepers(&queue->alarm);
     return GPULAP_OK;
 }

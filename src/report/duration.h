@@ -1,7 +1,7 @@
 /* Durations for people. In whole numbers, so that the locale has no say in the decimal point. */
 #pragma once
 
-#include "util.h"
+#include "core/util.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
  * within 0.8% of all that is in it. Only the octaves in use take memory. */
 #pragma once
 
-#include "util.h"
+#include "core/util.h"
 
 enum {
     BIN_BITS = 6,

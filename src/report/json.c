@@ -19,6 +19,7 @@ static json_t *row_object(const gpulap_summary *summary, size_t index)
         {"count", (int64_t)row.count},
         {"failures", (int64_t)row.failures},
         {"flagged", (int64_t)row.flagged},
+        {"host_bound", (int64_t)row.host_bound},
         {"total_ns", row.total_ns},
         {"mean_ns", row.mean_ns},
         {"deviation_ns", row.deviation_ns},

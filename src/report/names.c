@@ -1,6 +1,6 @@
 #include "report/names.h"
 
-#include <search.h>
+#include "core/text_tree.h"
 
 /* The length of the UTF-8 character at `at`, or 0 if it is malformed, overlong or out of range. */
 static size_t character_length(const unsigned char *at)
@@ -42,16 +42,9 @@ gpulap_status gpulap__mend_text(const char *text, char **mended)
     return GPULAP_OK;
 }
 
-/* The tree holds pointers to the names' texts, so that a bare string serves as a key. */
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
 static struct name *look_up(const struct names *names, const char *text)
 {
-    char **found = tfind(text, &names->by_text, compare_texts);
-    return found ? (struct name *)(*found - offsetof(struct name, text)) : NULL;
+    return text_tree_find(&names->by_text, text, offsetof(struct name, text));
 }
 
 gpulap_status gpulap__names_adopt(struct names *names, const char *text, struct name **name)
@@ -62,16 +55,11 @@ gpulap_status gpulap__names_adopt(struct names *names, const char *text, struct 
     if (names->count == GPULAP_MAX_LABELS)
         return fail_saying(GPULAP_LIMIT, "A summary or trace holds at most 65536 labels.");
     TRY(GROW(names->items, names->count));
-    size_t length = strlen(text);
-    struct name *made = malloc(sizeof *made + length + 1);
-    if (made)
-        memcpy(made->text, text, length + 1);
-    if (!made || !tsearch(made->text, &names->by_text, compare_texts)) {
-        free(made);
+    struct name *made = text_tree_add(&names->by_text, text, offsetof(struct name, text));
+    if (!made)
         return fail(GPULAP_OUT_OF_MEMORY);
-    }
     made->index = names->count;
-    made->length = (uint32_t)length;
+    made->length = (uint32_t)strlen(text);
     *name = names->items[names->count++] = made;
     return GPULAP_OK;
 }
@@ -118,7 +106,7 @@ void gpulap__names_truncate(struct names *names, uint32_t count)
     forget_hints(names);
     while (names->count > count) {
         struct name *name = names->items[--names->count];
-        tdelete(name->text, &names->by_text, compare_texts);
+        text_tree_remove(&names->by_text, name->text);
         free(name);
     }
     if (count == 0) {

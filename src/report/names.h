@@ -1,7 +1,7 @@
 /* The labels that a summary or a trace has met, numbered from 0 and mended into valid UTF-8. */
 #pragma once
 
-#include "util.h"
+#include "core/util.h"
 
 #include <stdio.h>
 

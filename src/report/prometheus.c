@@ -70,4 +70,9 @@ void gpulap__write_prometheus(const gpulap_summary *summary, FILE *out)
           out);
     for (uint32_t i = 0; i < summary->count; i++)
         write_count("gpulap_span_failures_total", names[i], summary->tallies[i].failures, out);
+    fputs("# HELP gpulap_span_host_bound_total Durations in which the GPU waited for the host.\n"
+          "# TYPE gpulap_span_host_bound_total counter\n",
+          out);
+    for (uint32_t i = 0; i < summary->count; i++)
+        write_count("gpulap_span_host_bound_total", names[i], summary->tallies[i].host_bound, out);
 }

@@ -1,38 +1,34 @@
 #include "report/sink.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
+#include "os/file.h"
+#include "os/identity.h"
 
 gpulap_status gpulap__sink_open(struct sink *sink, const char *path)
 {
     sink->end = sink->buffer;
-    sink->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    return sink->fd < 0 ? fail_system("open", errno) : GPULAP_OK;
+    sink->owner = gpulap__process_id();
+    int error = gpulap__file_create(path, &sink->fd);
+    return error ? fail_system("open", error) : GPULAP_OK;
 }
 
 gpulap_status gpulap__sink_flush(struct sink *sink)
 {
-    const char *next = sink->buffer;
-    while (next < sink->end && !sink->os_error) {
-        ssize_t written = write(sink->fd, next, (size_t)(sink->end - next));
-        if (written >= 0)
-            next += written;
-        else if (errno != EINTR)
-            sink->os_error = errno;
-    }
-    if (!sink->os_error)
-        sink->whole_bytes += next - sink->buffer;
-    else if (next != sink->buffer && ftruncate(sink->fd, sink->whole_bytes) != 0)
-        sink->whole_bytes = -1; /* Not a regular file; the write's error is the one to report. */
+    int64_t count = sink->end - sink->buffer;
     sink->end = sink->buffer;
+    sink->is_in_child = sink->owner != gpulap__process_id();
+    if (sink->os_error || sink->is_in_child)
+        return sink_status(sink);
+    sink->os_error = gpulap__file_write(sink->fd, sink->buffer, (size_t)count);
+    if (sink->os_error)
+        gpulap__file_truncate(sink->fd, sink->whole_bytes); /* A pipe cannot, and need not. */
+    else
+        sink->whole_bytes += count;
     return sink_status(sink);
 }
 
 gpulap_status gpulap__sink_close(struct sink *sink)
 {
     gpulap_status status = gpulap__sink_flush(sink);
-    if (close(sink->fd) != 0 && status == GPULAP_OK)
-        return fail_system("close", errno);
-    return status;
+    int error = gpulap__file_close(sink->fd);
+    return error && status == GPULAP_OK ? fail_system("close", error) : status;
 }

@@ -1,7 +1,7 @@
 /* A buffered file that only ever holds whole records. A failure sticks. */
 #pragma once
 
-#include "util.h"
+#include "core/util.h"
 
 /* The longest record: a label whose every byte needs a JSON escape, and some numbers. */
 #define LONGEST_RECORD (6 * GPULAP_MAX_LABEL_BYTES + 1024)
@@ -10,6 +10,8 @@
 struct sink {
     int fd;
     int os_error;
+    uint64_t owner; /* A forked child shares the file, and must leave it to this process. */
+    bool is_in_child;
     int64_t whole_bytes; /* In the file. */
     char *end;
     char buffer[SINK_BATCH + LONGEST_RECORD];
@@ -28,6 +30,9 @@ static inline void sink_end_record(struct sink *sink)
 
 static inline gpulap_status sink_status(const struct sink *sink)
 {
+    if (sink->is_in_child)
+        return fail_saying(GPULAP_FORKED,
+                           "The trace belongs to the parent process; close it, and open another.");
     return sink->os_error ? fail_system("write", sink->os_error) : GPULAP_OK;
 }
 

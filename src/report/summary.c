@@ -1,6 +1,6 @@
 #include "report/summary.h"
 
-#include "sized.h"
+#include "core/sized.h"
 
 #include <math.h>
 
@@ -72,6 +72,7 @@ static gpulap_status add(gpulap_summary *summary, const gpulap_result *result)
     TRY(histogram_add(&tally->histogram, ns));
     tally->count++;
     tally->flagged += result->flags != 0;
+    tally->host_bound += (result->flags & GPULAP_RESULT_HOST_BOUND) != 0;
     tally->total_ns += ns;
     tally->min_ns = min_ns(tally->min_ns, ns);
     tally->max_ns = max_ns(tally->max_ns, ns);
@@ -107,6 +108,7 @@ static void merge_tally(struct tally *tally, const struct tally *other)
     tally->mean_ns += gap * share;
     tally->count += other->count;
     tally->flagged += other->flagged;
+    tally->host_bound += other->host_bound;
     tally->total_ns += other->total_ns;
     tally->min_ns = min_ns(tally->min_ns, other->min_ns);
     tally->max_ns = max_ns(tally->max_ns, other->max_ns);
@@ -159,6 +161,7 @@ gpulap_summary_row gpulap__summary_row(const gpulap_summary *summary, size_t ind
         .count = tally->count,
         .failures = tally->failures,
         .flagged = tally->flagged,
+        .host_bound = tally->host_bound,
         .total_ns = tally->total_ns,
         .min_ns = is_empty ? GPULAP_NO_TIME : tally->min_ns,
         .max_ns = is_empty ? GPULAP_NO_TIME : tally->max_ns,
@@ -191,7 +194,7 @@ gpulap_status gpulap_summary_get(const gpulap_summary *summary, size_t index,
 {
     TRY(check_row(summary, index, row));
     gpulap_summary_row filled = gpulap__summary_row(summary, index);
-    return sized_export(row, &filled, sizeof filled);
+    return sized_export(row, &filled, sizeof filled, offsetof(gpulap_summary_row, host_bound));
 }
 
 gpulap_status gpulap_summary_quantile(const gpulap_summary *summary, size_t index, double fraction,

@@ -6,7 +6,7 @@
 #include <gpulap/report.h>
 
 struct tally {
-    uint64_t count, failures, flagged;
+    uint64_t count, failures, flagged, host_bound;
     int64_t total_ns, min_ns, max_ns;
     double mean_ns, squared_deviations; /* Kept by Welford's method, which does not cancel. */
     struct histogram histogram;

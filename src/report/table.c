@@ -17,9 +17,10 @@ static void write_label(const char *text, FILE *out)
 
 void gpulap__write_table(const gpulap_summary *summary, FILE *out)
 {
-    fputs("    count failed flagged      total       mean  deviation        min     median"
-          "        p99        max  label\n",
-          out);
+    fputs(
+        "    count failed flagged host-bound      total       mean  deviation        min     median"
+        "        p99        max  label\n",
+        out);
     for (uint32_t i = 0; i < summary->count; i++) {
         gpulap_summary_row row = gpulap__summary_row(summary, i);
         const int64_t times[] = {row.total_ns,
@@ -29,7 +30,8 @@ void gpulap__write_table(const gpulap_summary *summary, FILE *out)
                                  gpulap__tally_quantile(&summary->tallies[i], 0.5),
                                  gpulap__tally_quantile(&summary->tallies[i], 0.99),
                                  row.max_ns};
-        fprintf(out, "%9" PRIu64 " %6" PRIu64 " %7" PRIu64, row.count, row.failures, row.flagged);
+        fprintf(out, "%9" PRIu64 " %6" PRIu64 " %7" PRIu64 " %10" PRIu64, row.count, row.failures,
+                row.flagged, row.host_bound);
         for (size_t column = 0; column < COUNT_OF(times); column++)
             fprintf(out, " %10s", show_duration(times[column]).text);
         fputs("  ", out);

@@ -1,15 +1,14 @@
 /* Chrome's JSON trace format, in its array form, which viewers accept without the last bracket. */
+#include "os/file.h"
+#include "os/identity.h"
+#include "os/thread.h"
 #include "report/names.h"
 #include "report/sink.h"
 #include "report/tracks.h"
 
-#include <errno.h>
 #include <gpulap/report.h>
 #include <inttypes.h>
 #include <jansson.h>
-#include <sys/random.h>
-#include <time.h>
-#include <unistd.h>
 
 /* Times count from the last multiple of this on the wall clock. So the traces of different machines
  * line up as they are, and a viewer's doubles still resolve nanoseconds. */
@@ -90,9 +89,10 @@ static void name_row(gpulap_trace *trace, const struct track *track, uint64_t ro
                      const char *suffix)
 {
     begin_record(trace, "M", row, "\"thread_name\"");
-    sink_text(&trace->sink, track->is_host ? ",\"args\":{\"name\":\"host thread "
-                                           : ",\"args\":{\"name\":\"stream ");
-    sink_number(&trace->sink, track->owner);
+    sink_text(&trace->sink, ",\"args\":{\"name\":\"");
+    sink_text(&trace->sink, track->is_host ? "host thread " : track->owner ? "stream " : "graphs");
+    if (track->owner)
+        sink_number(&trace->sink, track->owner);
     sink_text(&trace->sink, suffix);
     end_record(trace, "\"}}");
 }
@@ -148,21 +148,27 @@ static gpulap_status write_span(gpulap_trace *trace, struct track *track,
     struct sink *sink = &trace->sink;
     uint64_t row;
     TRY(find_row(trace, track, result->began_ns, result->ended_ns, &row));
-    uint64_t link = ++trace->last_link;
-
-    begin_enqueue(trace, track, result, quoted);
-    sink_text(sink, ",\"flow_out\":true,\"bind_id\":");
-    sink_number(sink, link);
-    end_record(trace, "}");
+    /* Nobody saw a graph being enqueued, unless its launch went through gpulap. */
+    uint64_t link = result->enqueued_ns == GPULAP_NO_TIME ? 0 : ++trace->last_link;
+    if (link) {
+        begin_enqueue(trace, track, result, quoted);
+        sink_text(sink, ",\"flow_out\":true,\"bind_id\":");
+        sink_number(sink, link);
+        end_record(trace, "}");
+    }
 
     begin_slice(trace, row, quoted, result->began_ns, result->ended_ns);
-    sink_text(sink, ",\"flow_in\":true,\"bind_id\":");
-    sink_number(sink, link);
+    if (link) {
+        sink_text(sink, ",\"flow_in\":true,\"bind_id\":");
+        sink_number(sink, link);
+    }
     write_tag(sink, result);
     if (result->flags != 0) {
         sink_text(sink, ",\"flags\":");
         sink_number(sink, result->flags);
     }
+    if (result->flags & GPULAP_RESULT_HOST_BOUND)
+        sink_text(sink, ",\"host_bound\":true");
     sink_text(sink, ",\"error_ns\":");
     sink_number(sink, (uint64_t)max_ns(result->error_ns, 0));
     end_record(trace, "}}");
@@ -184,7 +190,8 @@ static gpulap_status add_result(gpulap_trace *trace, const gpulap_result *result
     bool has_failed = result->status != GPULAP_OK;
     if (!has_failed)
         TRY(check_times(result->began_ns, result->ended_ns));
-    TRY(check_times(result->enqueued_ns, result->enqueued_ns));
+    if (has_failed || result->enqueued_ns != GPULAP_NO_TIME)
+        TRY(check_times(result->enqueued_ns, result->enqueued_ns));
     const char *quoted;
     struct track *track;
     TRY(find_quoted(trace, result->name, result->label, &quoted));
@@ -234,24 +241,31 @@ gpulap_status gpulap_trace_add_host(gpulap_trace *trace, const char *name, int64
     uint64_t row;
     TRY(check_times(began_ns, ended_ns));
     TRY(find_quoted(trace, name, 0, &quoted));
-    TRY(gpulap__tracks_find(&trace->tracks, true, (uint64_t)gettid(), &track));
+    TRY(gpulap__tracks_find(&trace->tracks, true, gpulap__thread_id(), &track));
     TRY(find_row(trace, track, began_ns, ended_ns, &row));
     begin_slice(trace, row, quoted, began_ns, ended_ns);
     end_record(trace, "}");
     return flush_if_stale(trace);
 }
 
+/* For text that is not a label, and so takes no label's place. */
+static gpulap_status write_quoted(gpulap_trace *trace, const char *text)
+{
+    char *mended, *quoted;
+    TRY(gpulap__mend_text(text, &mended));
+    gpulap_status status = quote(mended, &quoted);
+    if (status == GPULAP_OK)
+        sink_text(&trace->sink, quoted);
+    free(quoted);
+    free(mended);
+    return status;
+}
+
 static gpulap_status write_header(gpulap_trace *trace, const char *process_name)
 {
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
-    const char *quoted_host, *quoted_process;
-    TRY(find_quoted(trace, host, 0, &quoted_host));
-    TRY(find_quoted(trace, process_name, 0, &quoted_process));
-
-    struct timespec wall;
-    clock_gettime(CLOCK_REALTIME, &wall);
-    int64_t wall_ns = wall.tv_sec * SECOND + wall.tv_nsec;
+    char host[256];
+    gpulap__host_name(host, sizeof host);
+    int64_t wall_ns = gpulap__wall_clock_ns();
     int64_t origin_ns = wall_ns - wall_ns % ORIGIN_PERIOD;
     trace->shift_ns = wall_ns - origin_ns - gpulap_now_ns();
 
@@ -260,13 +274,13 @@ static gpulap_status write_header(gpulap_trace *trace, const char *process_name)
              "[{\"ph\":\"M\",\"pid\":%" PRIu64 ",\"tid\":0,\"name\":\"gpulap_origin\",\"args\":{"
              "\"unix_seconds\":%" PRId64 ",\"monotonic_ns\":\"%" PRId64
              "\",\"os_pid\":%d,\"host\":",
-             trace->pid, origin_ns / SECOND, -trace->shift_ns, (int)getpid());
+             trace->pid, origin_ns / SECOND, -trace->shift_ns, (int)gpulap__process_id());
     sink_text(&trace->sink, numbers);
-    sink_text(&trace->sink, quoted_host);
+    TRY(write_quoted(trace, host));
     end_record(trace, "}}");
     begin_record(trace, "M", 0, "\"process_name\"");
     sink_text(&trace->sink, ",\"args\":{\"name\":");
-    sink_text(&trace->sink, quoted_process);
+    TRY(write_quoted(trace, process_name));
     end_record(trace, "}}");
     return GPULAP_OK;
 }
@@ -285,8 +299,9 @@ static void free_trace(gpulap_trace *trace)
 static gpulap_status choose_ids(gpulap_trace *trace)
 {
     uint32_t random[2];
-    if (getrandom(random, sizeof random, 0) < 0)
-        return fail_system("getrandom", errno);
+    int error = gpulap__random_bytes(random, sizeof random);
+    if (error)
+        return fail_system(RANDOM_BYTES_CALL, error);
     trace->pid = trace->tracks.last_row_id = random[0] % 1000000000 + 1;
     trace->last_link = (uint64_t)random[1] << 20;
     return GPULAP_OK;
@@ -308,13 +323,13 @@ gpulap_status gpulap_trace_open(const char *path, const char *process_name, gpul
         free_trace(made);
         return status;
     }
-    status = write_header(made, process_name ? process_name : program_invocation_short_name);
+    status = write_header(made, process_name ? process_name : gpulap__program_name());
     if (status == GPULAP_OK)
         status = gpulap_trace_flush(made);
     if (status == GPULAP_OK) {
         *trace = made;
     } else {
-        close(made->sink.fd);
+        gpulap__file_close(made->sink.fd);
         free_trace(made);
     }
     return status;

@@ -2,7 +2,7 @@
  * host thread's) gains rows for spans that overlap otherwise. */
 #pragma once
 
-#include "util.h"
+#include "core/util.h"
 
 /* Beyond these the least lately used track is forgotten; if it returns, it gets new rows. */
 enum {

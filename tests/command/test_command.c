@@ -160,7 +160,8 @@ TEST(compare_checks_and_compares)
 TEST(check_reports_on_the_machine)
 {
     assert_runs("gpulap check", 0, "within 1% from about");
-    run_for_json("gpulap check --json");
+    run_for_json("CUDA_DEVICE_MAX_CONNECTIONS=3 gpulap check --json");
+    assert_int_equal(number(parsed, "channels"), 3);
     assert_int_equal(number(parsed, "driver_version"), gpu_driver_version());
     assert_between(number(parsed, "tick_ns"), 2, 2048);
     assert_at_least(number(parsed, "offset_ns"), number(parsed, "empty_span_ns"));

@@ -86,18 +86,20 @@ TEST(a_missing_call_means_an_old_driver)
 
 TEST(every_status_and_cause_has_its_own_words)
 {
-    enum {
-        STATUSES = GPULAP_NOT_TIMED + 1,
-        CAUSES = GPULAP_CAUSE_NEWER_OPTIONS
-    };
-    const char *messages[STATUSES + CAUSES];
-    for (int i = 0; i < STATUSES + CAUSES; i++) {
-        messages[i] = i < STATUSES ? gpulap_status_message((gpulap_status)i, GPULAP_CAUSE_NONE)
-                                   : gpulap_status_message(0, (gpulap_cause)(i - STATUSES + 1));
-        assert_non_null(messages[i]);
-        for (int j = 0; j < i; j++)
+    const char *messages[128];
+    size_t count = 0;
+    for (gpulap_status status = 0; status <= GPULAP_NOT_TIMED; status++)
+        messages[count++] = gpulap_status_message(status, GPULAP_CAUSE_NONE);
+    for (gpulap_cause cause = 1; cause <= GPULAP_CAUSE_GREEN_CONTEXT_GONE; cause++)
+        if (strcmp(gpulap_cause_name(cause), "GPULAP_UNKNOWN_CAUSE") != 0)
+            messages[count++] = gpulap_status_message(GPULAP_OK, cause);
+    assert_int_equal(count, 26 + 29);
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < i; j++)
             assert_string_not_equal(messages[i], messages[j]);
-    }
+    assert_string_equal(gpulap_cause_name(GPULAP_CAUSE_NONE), "GPULAP_CAUSE_NONE");
+    assert_string_equal(gpulap_cause_name(GPULAP_CAUSE_STALE_SPAN), "GPULAP_CAUSE_STALE_SPAN");
+    assert_string_equal(gpulap_cause_name((gpulap_cause)-1), "GPULAP_UNKNOWN_CAUSE");
     assert_string_equal(gpulap_status_name(GPULAP_NOT_READY), "GPULAP_NOT_READY");
     assert_string_equal(gpulap_status_name((gpulap_status)-1), "GPULAP_UNKNOWN_STATUS");
     assert_contains(gpulap_status_message((gpulap_status)99, (gpulap_cause)99), "Unknown");
@@ -136,6 +138,37 @@ TEST(the_host_clock_is_monotonic_nanoseconds)
     assert_true(gpulap_milliseconds(-250000) == -0.25);
 }
 
+TEST(a_machine_that_is_set_up_wrongly_gets_a_remedy)
+{
+    ONLY_SIMULATED();
+    const struct {
+        int result;
+        gpulap_status status;
+        gpulap_cause cause;
+        const char *remedy;
+    } errors[] = {
+        {46, GPULAP_NO_DEVICE, GPULAP_CAUSE_DEVICE_TAKEN, "exclusive"},
+        {802, GPULAP_NO_DEVICE, GPULAP_CAUSE_SYSTEM_NOT_READY, "fabricmanager"},
+        {803, GPULAP_NO_DRIVER, GPULAP_CAUSE_DRIVER_MISMATCH, "reboot"},
+        {804, GPULAP_NO_DRIVER, GPULAP_CAUSE_COMPAT_LIBRARY, "compat"},
+        {805, GPULAP_NO_DEVICE, GPULAP_CAUSE_MPS_UNREACHABLE, "MPS"},
+        {917, GPULAP_INVALID_HANDLE, GPULAP_CAUSE_GREEN_CONTEXT_GONE, "green"},
+    };
+    for (size_t i = 0; i < COUNT_OF(errors); i++) {
+        simcuda_fail_calls("cuCtxGetCurrent", (CUresult)errors[i].result);
+        assert_attach_fails(errors[i].status, errors[i].cause, errors[i].remedy);
+        assert_int_equal(gpulap_last_error()->cu_result, errors[i].result);
+    }
+    simcuda_fail_calls(NULL, CUDA_SUCCESS);
+}
+
+TEST(only_the_ends_of_a_context_are_final)
+{
+    for (gpulap_status status = 0; status <= GPULAP_NOT_TIMED; status++)
+        assert_int_equal(gpulap_status_is_final(status),
+                         status >= GPULAP_DETACHED && status <= GPULAP_FORKED);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
@@ -148,6 +181,8 @@ int main(int argc, char **argv)
         PLAIN_CASE(every_status_and_cause_has_its_own_words),
         CASE(the_last_error_is_per_thread_and_survives_cleaning_up),
         PLAIN_CASE(the_host_clock_is_monotonic_nanoseconds),
+        PLAIN_CASE(a_machine_that_is_set_up_wrongly_gets_a_remedy),
+        PLAIN_CASE(only_the_ends_of_a_context_are_final),
     };
     return RUN_CASES(cases);
 }

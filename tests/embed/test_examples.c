@@ -12,7 +12,7 @@ TEST(the_c_examples_run)
     assert_runs("first_timing", 0, "64 MiB set in ");
     assert_runs("epoll | grep -c ' ms$'", 0, "8\n");
     assert_runs("libuv | grep ' ms$'", 0, "step 4: ");
-    assert_runs("graph | grep ' ms$'", 0, "replay 2, flags 0, memset 3: ");
+    assert_runs("graph | grep ' ms$'", 0, "replay 20, in layer: memset 5: ");
     assert_runs("measure", 0, "speed-up ");
     assert_runs("report t.json && grep -q '\"enqueue steps\"' t.json", 0,
                 "_count{label=\"step\"} 100\n");
@@ -36,19 +36,31 @@ static int open_descriptors(void)
     return count;
 }
 
-static void load_use_and_unload(const char *path)
+static int (*plugin_step)(CUstream);
+
+static void *load_plugin(const char *path)
 {
     void *plugin = dlopen(path, RTLD_NOW);
     assert_non_null(plugin);
     int (*load)(CUcontext);
-    int (*step)(CUstream);
     *(void **)&load = dlsym(plugin, "plugin_load");
-    *(void **)&step = dlsym(plugin, "plugin_step");
-    gate held = gate_close(stream);
+    *(void **)&plugin_step = dlsym(plugin, "plugin_step");
     assert_int_equal(load(primary), 0);
-    assert_int_equal(step(stream), 0);
+    return plugin;
+}
+
+static void unload_plugin(void *plugin, const char *path)
+{
     assert_int_equal(dlclose(plugin), 0);
     assert_null(dlopen(path, RTLD_NOW | RTLD_NOLOAD));
+}
+
+static void load_use_and_unload(const char *path)
+{
+    gate held = gate_close(stream);
+    void *plugin = load_plugin(path);
+    assert_int_equal(plugin_step(stream), 0);
+    unload_plugin(plugin, path);
     gate_open(held);
     CU(cuStreamSynchronize(stream));
 }
@@ -71,6 +83,28 @@ TEST(a_plug_in_is_loaded_and_unloaded_a_thousand_times)
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
+}
+
+TEST(a_graph_that_a_plug_in_marked_runs_after_it_is_unloaded)
+{
+    const char *path = built("docs/examples/plugin.so");
+    void *plugin = load_plugin(path);
+    gpu_begin_capture(stream);
+    gpu_spin(stream, 0);
+    assert_int_equal(plugin_step(stream), 0);
+    CUgraph graph = gpu_end_capture(stream);
+    unload_plugin(plugin, path);
+
+    size_t nodes;
+    CU(cuGraphGetNodes(graph, NULL, &nodes));
+    assert_int_equal(nodes, 2);
+    CUgraphExec executable = gpu_instantiate(graph);
+    CU(cuGraphLaunch(executable, stream));
+    assert_int_equal(cuStreamSynchronize(stream), CUDA_SUCCESS);
+    CU(cuGraphExecDestroy(executable));
+    CU(cuGraphDestroy(graph));
+    sleep_ns(20 * MILLISECOND); /* For the driver to report the graph's end, to no code of ours. */
+    objects_left_to_context = 3;
 }
 
 static void need_the_cuda_runtime(void)
@@ -119,6 +153,7 @@ int main(int argc, char **argv)
         CASE(the_c_examples_run),
         CASE(a_process_forks_and_exits_with_spans_pending),
         CASE(a_plug_in_is_loaded_and_unloaded_a_thousand_times),
+        CASE(a_graph_that_a_plug_in_marked_runs_after_it_is_unloaded),
         CASE(scoped_timers_agree_with_cuda_events_on_a_cublas_product),
         CASE(a_device_reset_is_survived),
         CASE(pytorch_is_timed_through_ctypes_while_another_thread_captures),

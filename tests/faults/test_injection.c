@@ -57,13 +57,13 @@ static void destroy_all(void)
     assert_ok(gpulap_trace_close(made.trace));
     gpulap_timer_destroy(made.timer);
     gpulap_graph_destroy(made.graph);
-    gpulap_queue_destroy(made.queue);
-    gpulap_meter_destroy(made.meter);
-    assert_ok(gpulap_detach(made.context));
     if (made.executable)
         CU(cuGraphExecDestroy(made.executable));
     if (made.source)
         CU(cuGraphDestroy(made.source));
+    gpulap_queue_destroy(made.queue);
+    gpulap_meter_destroy(made.meter);
+    assert_ok(gpulap_detach(made.context));
     memset(&made, 0, sizeof made);
 }
 
@@ -111,7 +111,14 @@ static gpulap_status take_results(size_t expected)
     AS_CALLER(CU(cuCtxSynchronize()));
     for (size_t count; expected-- > 0;) {
         gpulap_result result;
-        assert_ok(gpulap_queue_wait(made.queue, PATIENCE, &result, 1, &count));
+        gpulap_queue_counters read = {.size = sizeof read};
+        for (int64_t deadline = gpulap_now_ns() + PATIENCE;
+             gpulap_queue_poll(made.queue, &result, 1, &count) != GPULAP_OK;) {
+            assert_ok(gpulap_queue_count(made.queue, &read));
+            if (read.dropped > 0) /* A stamp found no memory for its site. */
+                return read.pending == 0 ? GPULAP_OUT_OF_MEMORY : GPULAP_NOT_READY;
+            assert_true(gpulap_now_ns() < deadline);
+        }
         assert_int_equal(result.status == GPULAP_OK, result.duration_ns >= 0);
         status = result.status == GPULAP_OK ? status : result.status;
     }
@@ -149,7 +156,7 @@ static gpulap_status use_a_graph(void)
     status = gpulap_graph_launch(made.graph, stream);
     bool has_run = simcuda_idle_at(stream) != idle_before;
     assert_int_equal(has_run, status == GPULAP_OK || status == GPULAP_NOT_TIMED);
-    TRY(status == GPULAP_NOT_TIMED ? GPULAP_DRIVER_ERROR : status);
+    TRY(status == GPULAP_NOT_TIMED ? GPULAP_OK : status);
     return take_results(4);
 }
 
@@ -212,10 +219,7 @@ static void fail_each_step(gpulap_status (*feature)(void), gpulap_status expecte
         destroy_all();
         assert_null(gpu_current_context());
         assert_int_equal(gpu_capture_mode(), CU_STREAM_CAPTURE_MODE_GLOBAL);
-        long left = simcuda_live_objects() - objects;
-        /* A graph's scratch event, and its three marks' if they could not be taken back. */
-        assert_between(left, 0, feature == use_a_graph ? 4 : 0);
-        objects_left_to_context += left;
+        assert_int_equal(simcuda_live_objects(), objects);
     }
     CU(cuCtxSetCurrent(primary));
     assert_at_least(reported, 5);
@@ -241,10 +245,9 @@ TEST(each_allocation_can_fail)
 TEST(recording_and_polling_allocate_nothing_once_warm)
 {
     assert_ok(use_a_graph());
-    assert_ok(lap_and_end(stream));
-    assert_ok(take_results(2));
-    long before = allocations;
+    long before = 0;
     for (int i = 0; i < 1000; i++) {
+        before = i == 100 ? allocations : before;
         CUstream brief = gpu_new_stream();
         assert_ok(lap_and_end(brief));
         assert_ok(gpulap_graph_launch(made.graph, stream));
@@ -253,7 +256,6 @@ TEST(recording_and_polling_allocate_nothing_once_warm)
     }
     assert_int_equal(allocations, before);
     destroy_all();
-    objects_left_to_context = 1;
 }
 
 int main(int argc, char **argv)

@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <glib-unix.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/epoll.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -291,6 +293,84 @@ TEST(a_detach_ends_all_waits)
     assert_waiters_got(GPULAP_DETACHED);
 }
 
+static void interrupt_the_queue(int signal_number)
+{
+    (void)signal_number;
+    gpulap_queue_interrupt(queue); // NOLINT(bugprone-signal-handler,cert-sig30-c)
+}
+
+static atomic_bool may_stop;
+
+static void *keep_taking_the_lock(void *unused)
+{
+    while (!may_stop)
+        gpulap_queue_next_poll_ns(queue);
+    return unused;
+}
+
+TEST(a_signal_handler_may_interrupt_whatever_its_thread_was_doing)
+{
+    struct sigaction handler = {.sa_handler = interrupt_the_queue}, before;
+    assert_int_equal(sigaction(SIGUSR1, &handler, &before), 0);
+    start_waiters(wait_forever);
+    pthread_t busy = start_thread(keep_taking_the_lock, NULL);
+    for (int i = 0; i < 300; i++, sleep_ns(50 * MICROSECOND))
+        assert_int_equal(pthread_kill(busy, SIGUSR1), 0);
+    assert_waiters_got(GPULAP_INTERRUPTED);
+    may_stop = true;
+    join_thread(busy);
+    assert_int_equal(sigaction(SIGUSR1, &before, NULL), 0);
+}
+
+TEST(a_cancelled_waiter_leaves_the_queue_as_it_was)
+{
+    start_waiters(wait_forever);
+    for (size_t i = 0; i < COUNT_OF(waiters); i++) {
+        assert_int_equal(pthread_cancel(waiters[i].thread), 0);
+        join_thread(waiters[i].thread);
+    }
+    assert_ok(gpulap_queue_interrupt(queue));
+    assert_false(is_readable_within(10));
+    gpulap_result result;
+    assert_status(gpulap_queue_wait(queue, PATIENCE, &result, 1, &(size_t){0}), GPULAP_INTERRUPTED);
+    span_of_spin(stream, 0, 0);
+    assert_ok(collect_one().status);
+    assert_false(is_readable_within(10));
+}
+
+static int64_t timer_left_ns(void)
+{
+    struct itimerspec setting;
+    assert_int_equal(timerfd_gettime(gpulap_queue_fd(queue), &setting), 0);
+    return setting.it_value.tv_sec * SECOND + setting.it_value.tv_nsec;
+}
+
+static void take_early(void)
+{
+    span_of_spin(stream, 0, 0);
+    gpulap_result result;
+    while (gpulap_queue_poll(queue, &result, 1, &(size_t){0}) == GPULAP_NOT_READY)
+        ;
+}
+
+TEST(a_loop_that_polls_by_itself_is_spared_the_timer_until_it_relies_on_it_again)
+{
+    NOT_INSTRUMENTED();
+    open_queue((gpulap_queue_options){0});
+    /* The timer is left running once the queue is empty, which takes a few early polls. */
+    for (int64_t deadline = gpulap_now_ns() + PATIENCE; timer_left_ns() == 0; take_early())
+        assert_true(gpulap_now_ns() < deadline);
+
+    for (int i = 0; i < 3; i++) {
+        span_of_spin(stream, 0, 0);
+        CU(cuStreamSynchronize(stream));
+        assert_true(is_readable_within(PATIENCE_MS));
+        collect_one();
+    }
+    take_early();
+    assert_false(is_readable_within(10));
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
@@ -309,6 +389,9 @@ int main(int argc, char **argv)
         CASE(an_interrupt_reaches_each_waiter_once),
         CASE(an_interrupt_gets_through_a_flow_of_results_and_a_wait_ignores_a_long_delay),
         CASE(a_detach_ends_all_waits),
+        CASE(a_signal_handler_may_interrupt_whatever_its_thread_was_doing),
+        CASE(a_cancelled_waiter_leaves_the_queue_as_it_was),
+        CASE(a_loop_that_polls_by_itself_is_spared_the_timer_until_it_relies_on_it_again),
     };
     return RUN_CASES(cases);
 }

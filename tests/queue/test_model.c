@@ -148,8 +148,8 @@ static void step(void)
 
     gpulap_queue_counters read = counters();
     read.size = 0;
-    read.oldest_age_ns = 0;
-    assert_memory_equal(&read, &model.counters, sizeof read);
+    assert_memory_equal(&read, &model.counters, offsetof(gpulap_queue_counters, oldest_age_ns));
+    assert_true(read.untimed == 0 && !read.oldest_name == (read.pending == 0));
     bool has_ended_spans = model.counters.pending > model.open_count;
     assert_int_equal(gpulap_queue_next_poll_ns(queue) != GPULAP_FOREVER, has_ended_spans);
 }

@@ -27,7 +27,7 @@ TEST(a_result_says_all_about_its_span)
     assert_int_equal(result.stream_id, gpu_stream_id(stream));
     assert_between(result.duration_ns, 999 * MICROSECOND, gpulap_now_ns() - before);
     assert_true(result.enqueued_ns == GPULAP_NO_TIME);
-    assert_true(result.began_ns == GPULAP_NO_TIME && result.replay == 0 && result.flags == 0);
+    assert_true(result.began_ns == GPULAP_NO_TIME && result.replay == 0 && !result.parent_name);
     assert_nothing_ready();
 }
 
@@ -53,7 +53,7 @@ TEST(a_lap_is_one_record_and_keeps_the_tag)
 {
     open_queue((gpulap_queue_options){0});
     gpulap_label second = label_for("second");
-    for (int round = 0; round < 2; round++) {
+    for (int round = 0; round < 3; round++) {
         long writes = gpu_is_simulated() ? simcuda_event_writes() : 0;
         gpulap_span span = begin_span(stream, 7);
         gpulap_span first = span;
@@ -67,7 +67,7 @@ TEST(a_lap_is_one_record_and_keeps_the_tag)
         assert_true(results[0].tag == 7 && results[1].tag == 7);
         assert_spun(results[0].duration_ns, MILLISECOND);
         assert_spun(results[1].duration_ns, 2 * MILLISECOND);
-        if (gpu_is_simulated() && round == 1)
+        if (gpu_is_simulated() && round == 2)
             assert_int_equal(simcuda_event_writes() - writes, 3);
     }
 }
@@ -414,6 +414,28 @@ TEST(a_forked_child_cannot_take_or_disturb_the_parents_spans)
     assert_int_equal(count, 2);
 }
 
+TEST(a_result_names_the_span_that_encloses_it)
+{
+    open_queue((gpulap_queue_options){0});
+    gpulap_span step, layer, overlapping;
+    assert_ok(gpulap_span_begin(queue, stream, label_for("step"), 0, &step));
+    assert_ok(gpulap_span_begin(queue, stream, label_for("layer"), 0, &layer));
+    span_of_spin(stream, 0, 0);
+    assert_ok(gpulap_span_begin(queue, stream, label_for("overlapping"), 0, &overlapping));
+    assert_ok(gpulap_span_end(queue, layer));
+    assert_ok(gpulap_span_lap(queue, &overlapping, label_for("lap")));
+    assert_ok(gpulap_span_end(queue, step));
+    assert_ok(gpulap_span_end(queue, overlapping));
+    collect(results, 5);
+    const char *parents[] = {"layer", "step", "step", "", ""};
+    for (size_t i = 0; i < COUNT_OF(parents); i++)
+        assert_string_equal(results[i].parent_name ? results[i].parent_name : "", parents[i]);
+
+    begin_span(stream, 0);
+    span_of_spin(NULL, 0, 0);
+    assert_null(collect_one().parent_name);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
@@ -440,6 +462,7 @@ int main(int argc, char **argv)
         CASE(after_a_reset_every_pending_span_comes_back),
         CASE(after_a_detach_every_pending_span_comes_back_at_once),
         CASE(a_forked_child_cannot_take_or_disturb_the_parents_spans),
+        CASE(a_result_names_the_span_that_encloses_it),
     };
     return RUN_CASES(cases);
 }

@@ -62,8 +62,9 @@ TEST(rows_go_by_name_and_hold_exact_figures)
     assert_true(a.count == 8 && a.failures == 1 && a.flagged == 0 && row(1).flagged == 9);
     assert_true(a.total_ns == 40000 && a.min_ns == 2000 && a.max_ns == 9000);
     assert_true(a.mean_ns == 5000 && a.deviation_ns == 2138);
-    assert_contains(format(summary, GPULAP_FORMAT_TABLE),
-                    "        8      1       0   40.00 us    5.00 us    2.14 us    2.00 us");
+    assert_contains(
+        format(summary, GPULAP_FORMAT_TABLE),
+        "        8      1       0          0   40.00 us    5.00 us    2.14 us    2.00 us");
 
     gpulap_summary_reset(summary);
     assert_int_equal(gpulap_summary_rows(summary), 0);
@@ -226,6 +227,20 @@ TEST(memory_does_not_grow_with_the_count)
     assert_int_equal(mallinfo2().uordblks, warm_bytes);
 }
 
+TEST(host_bound_spans_are_counted_in_every_form)
+{
+    const gpulap_result results[] = {{.name = "a", .flags = GPULAP_RESULT_HOST_BOUND},
+                                     {.name = "a", .flags = GPULAP_RESULT_SHARED_CHANNEL}};
+    assert_ok(gpulap_summary_add(other, results, 2));
+    assert_ok(gpulap_summary_add(summary, results, 2));
+    assert_ok(gpulap_summary_merge(summary, other));
+    assert_true(row(0).flagged == 4 && row(0).host_bound == 2);
+    assert_contains(format(summary, GPULAP_FORMAT_TABLE), "       4          2 ");
+    assert_contains(format(summary, GPULAP_FORMAT_JSON), "\"host_bound\": 2");
+    assert_contains(format(summary, GPULAP_FORMAT_PROMETHEUS),
+                    "gpulap_span_host_bound_total{label=\"a\"} 2\n");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
@@ -239,6 +254,7 @@ int main(int argc, char **argv)
         OWN_CASE(promtool_accepts_the_metrics),
         OWN_CASE(labels_past_the_limits_are_refused),
         OWN_CASE(memory_does_not_grow_with_the_count),
+        OWN_CASE(host_bound_spans_are_counted_in_every_form),
     };
     return RUN_CASES(cases);
 }

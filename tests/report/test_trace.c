@@ -193,9 +193,11 @@ TEST(a_result_without_a_timeline_is_refused_clearly)
 
 static void run_in_child(int (*run)(void))
 {
+    assert_ok(gpulap_trace_close(trace));
+    trace = NULL;
     pid_t child = fork();
     if (child == 0)
-        _exit(run());
+        _exit(gpulap_trace_open(path, NULL, &trace) || run());
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
@@ -222,7 +224,6 @@ TEST(a_trace_cut_off_by_a_crash_holds_whole_records)
 
 static int add_until_the_disk_is_full(void)
 {
-    signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, 100000});
     return add_many(1000, 1) != GPULAP_SYSTEM_ERROR || gpulap_last_error()->os_error != EFBIG ||
            add("a", 1, 1000, 2000) != GPULAP_SYSTEM_ERROR ||
@@ -252,6 +253,92 @@ TEST(memory_stays_flat_as_streams_come_and_go)
     assert_between((int64_t)mallinfo2().uordblks, 0, (int64_t)warm_bytes + 4096);
 }
 
+static bool is_pending(int signal_number)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, signal_number);
+}
+
+static void write_into_a_closed_pipe(void)
+{
+    int ends[2];
+    char name[32];
+    gpulap_trace *piped;
+    assert_int_equal(pipe(ends), 0);
+    snprintf(name, sizeof name, "/dev/fd/%d", ends[1]);
+    assert_ok(gpulap_trace_open(name, NULL, &piped));
+    close(ends[0]);
+    close(ends[1]);
+    assert_status(gpulap_trace_close(piped), GPULAP_SYSTEM_ERROR);
+    assert_int_equal(gpulap_last_error()->os_error, EPIPE);
+}
+
+TEST(a_closed_pipe_is_an_error_and_the_hosts_signals_stay_as_they_were)
+{
+    sigset_t only_pipe, mask;
+    sigemptyset(&only_pipe);
+    sigaddset(&only_pipe, SIGPIPE);
+    signal(SIGPIPE, SIG_DFL);
+    write_into_a_closed_pipe();
+    pthread_sigmask(SIG_BLOCK, &only_pipe, &mask);
+    assert_false(sigismember(&mask, SIGPIPE) || sigismember(&mask, SIGXFSZ));
+
+    write_into_a_closed_pipe();
+    assert_false(is_pending(SIGPIPE));
+    raise(SIGPIPE);
+    write_into_a_closed_pipe();
+    assert_true(is_pending(SIGPIPE));
+    sigwaitinfo(&only_pipe, NULL);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+TEST(a_forked_child_leaves_the_parents_file_alone)
+{
+    assert_ok(add("before", 1, 1000, 2000));
+    pid_t child = fork();
+    if (child == 0)
+        _exit(add_many(1000, 1) != GPULAP_FORKED || gpulap_trace_close(trace) != GPULAP_FORKED);
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_ok(add("after", 1, 3000, 4000));
+    close_and_parse();
+    assert_int_equal(json_array_size(records), 2 + 2 + 4);
+}
+
+TEST(a_trace_takes_every_label_that_a_queue_can_have)
+{
+    char name[16];
+    for (int i = 0; i < GPULAP_MAX_LABELS; i++) {
+        snprintf(name, sizeof name, "%d", i);
+        assert_ok(gpulap_trace_add_host(trace, name, epoch + i, epoch + i));
+    }
+    assert_status(gpulap_trace_add_host(trace, "more", epoch, epoch), GPULAP_LIMIT);
+}
+
+TEST(a_host_bound_span_says_so_and_a_plain_replay_needs_no_stream)
+{
+    const gpulap_result results[] = {
+        {.name = "eager",
+         .stream_id = 1,
+         .enqueued_ns = epoch,
+         .began_ns = epoch,
+         .ended_ns = epoch,
+         .flags = GPULAP_RESULT_HOST_BOUND},
+        {.name = "graphed",
+         .replay = 1,
+         .enqueued_ns = GPULAP_NO_TIME,
+         .began_ns = epoch,
+         .ended_ns = epoch},
+    };
+    assert_ok(gpulap_trace_add(trace, results, 2));
+    close_and_parse();
+    assert_true(json_is_true(
+        json_object_get(json_object_get(find("eager", "flow_in"), "args"), "host_bound")));
+    assert_null(json_object_get(find("graphed", "args"), "flow_in"));
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
@@ -264,6 +351,10 @@ int main(int argc, char **argv)
         OWN_CASE(a_trace_cut_off_by_a_crash_holds_whole_records),
         OWN_CASE(a_full_disk_is_an_error_and_the_file_still_opens),
         OWN_CASE(memory_stays_flat_as_streams_come_and_go),
+        OWN_CASE(a_closed_pipe_is_an_error_and_the_hosts_signals_stay_as_they_were),
+        OWN_CASE(a_forked_child_leaves_the_parents_file_alone),
+        OWN_CASE(a_trace_takes_every_label_that_a_queue_can_have),
+        OWN_CASE(a_host_bound_span_says_so_and_a_plain_replay_needs_no_stream),
     };
     return RUN_CASES(cases);
 }

@@ -1,22 +1,10 @@
-/* Days of the timeline in a moment. This program supplies the clock that both gpulap and the
- * simulated driver read, and the simulated driver knows the truth. */
-#include "support/test.h"
-
-#include <time.h>
+/* The timeline on a virtual clock: days in a moment, and a simulated driver that knows the truth.
+ */
+#include "support/virtual_clock.h"
 
 #define HOUR (3600 * SECOND)
 
-static int64_t virtual_ns = 1000 * SECOND;
-static int64_t steering_ns;
 static uint64_t seed;
-
-int clock_gettime(clockid_t clock, struct timespec *now) // NOLINT(*-parameter-name)
-{
-    virtual_ns += 100;
-    int64_t ns = virtual_ns - (clock == CLOCK_MONOTONIC_RAW ? steering_ns : 0);
-    *now = (struct timespec){ns / SECOND, ns % SECOND};
-    return 0;
-}
 
 static int64_t random_up_to(int64_t ns)
 {
@@ -125,6 +113,99 @@ TEST(an_hour_of_saturation_stays_within_the_polling_period)
         CU(cuStreamDestroy(streams[i]));
 }
 
+/* Users take a span's end for its kernel's, so that is what is judged here. */
+TEST(bounds_hold_when_marks_trail_their_work_and_are_seen_late)
+{
+    for (int64_t visible_ns = 0; visible_ns <= 9 * MICROSECOND; visible_ns += 3 * MICROSECOND) {
+        simcuda_set_lags(4 * MICROSECOND, visible_ns);
+        begin();
+        for (int i = 0; i < 20; i++) {
+            virtual_ns += 100 * MILLISECOND;
+            gpu_spin(stream, 100 * MICROSECOND);
+            int64_t began_ns = simcuda_idle_at(stream);
+            gpulap_span span = begin_span(stream, 0);
+            gpu_spin(stream, 100 * MICROSECOND);
+            int64_t ended_ns = simcuda_idle_at(stream);
+            assert_ok(gpulap_span_end(queue, span));
+            virtual_ns += MILLISECOND;
+            gpulap_result result = collect_one();
+            assert_between(result.began_ns - began_ns, -result.error_ns, result.error_ns);
+            assert_between(result.ended_ns - ended_ns, -result.error_ns, result.error_ns);
+            assert_between(result.error_ns, 0, 20 * MICROSECOND);
+        }
+        gpulap_queue_destroy(queue);
+        queue = NULL;
+    }
+    simcuda_set_lags(0, 0);
+}
+
+/* Fills every channel for so long. */
+static void hold_up_anchors(int64_t ns)
+{
+    static CUstream streams[8];
+    for (size_t i = 0; i < COUNT_OF(streams); i++) {
+        objects_left_to_context += !streams[i];
+        streams[i] = streams[i] ? streams[i] : gpu_new_stream();
+        gpu_spin(streams[i], ns);
+    }
+}
+
+TEST(a_first_anchor_that_was_held_up_is_soon_made_good)
+{
+    hold_up_anchors(3 * MILLISECOND);
+    begin();
+    virtual_ns += 25 * MILLISECOND;
+    enqueue(stream, 0);
+    virtual_ns += 2 * MILLISECOND;
+    enqueue(stream, 0);
+    take_all(MILLISECOND);
+    assert_between(worst_bound_ns, 0, 20 * MICROSECOND);
+}
+
+TEST(watching_an_anchor_never_lengthens_a_lap)
+{
+    begin();
+    gpulap_span span = begin_span(stream, 0);
+    for (int i = 0; i < 10; i++) {
+        virtual_ns += 100 * MILLISECOND;
+        /* Keeps the lap's own mark from waiting for a channel. */
+        gpu_spin(stream, 5 * MICROSECOND);
+        if (i % 2)
+            hold_up_anchors(3 * MILLISECOND);
+        assert_ok(gpulap_span_lap(queue, &span, label));
+        assert_between(virtual_ns - simcuda_idle_at(stream), INT64_MIN, 2 * MICROSECOND);
+    }
+    assert_ok(gpulap_span_end(queue, span));
+}
+
+/* Nobody tells the queue of these launches, so it has only its own polls to go by. */
+TEST(replays_stay_within_their_bounds_for_days_and_steady_ones_within_microseconds)
+{
+    begin();
+    gpu_begin_capture(stream);
+    for (int i = 0; i < 16; i++)
+        span_of_spin(stream, 0, 237 * MICROSECOND);
+    span_of_spin(stream, 1, 0);
+    CUgraph source = gpu_end_capture(stream);
+    CUgraphExec executable = gpu_instantiate(source);
+    for (int burst = 0; burst < 20; burst++) {
+        simcuda_set_drift(100e-6 * (random_fraction(&seed) - 0.5));
+        for (int replay = 0; replay < 40; replay++) {
+            CU(cuGraphLaunch(executable, stream));
+            int64_t ended_ns = simcuda_idle_at(stream) - 1900; /* As its last stamp begins. */
+            gpulap_result result = {0};
+            while (result.tag == 0)
+                if (gpulap_queue_poll(queue, &result, 1, &(size_t){0}) == GPULAP_NOT_READY)
+                    virtual_ns += gpulap_queue_next_poll_ns(queue) - random_up_to(50 * MICROSECOND);
+            assert_between(result.ended_ns - ended_ns, -result.error_ns, result.error_ns);
+            assert_between(result.error_ns, 0, replay > 30 ? 80 * MICROSECOND : 3 * HOUR);
+        }
+        virtual_ns += random_up_to(3 * HOUR);
+    }
+    CU(cuGraphExecDestroy(executable));
+    CU(cuGraphDestroy(source));
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
@@ -132,8 +213,10 @@ int main(int argc, char **argv)
         CASE(long_spans_gain_from_the_learnt_drift),
         CASE(bounds_hold_while_the_host_clock_is_steered),
         CASE(an_hour_of_saturation_stays_within_the_polling_period),
+        CASE(bounds_hold_when_marks_trail_their_work_and_are_seen_late),
+        CASE(a_first_anchor_that_was_held_up_is_soon_made_good),
+        CASE(watching_an_anchor_never_lengthens_a_lap),
+        CASE(replays_stay_within_their_bounds_for_days_and_steady_ones_within_microseconds),
     };
-    if (!gpu_is_simulated())
-        return 77; /* Skipped: a real driver needs the real clock. */
-    return RUN_CASES(cases);
+    return RUN_VIRTUAL_CASES(cases);
 }

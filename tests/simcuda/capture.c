@@ -23,14 +23,43 @@ CUresult sim_outside_capture(CUstream stream)
     return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 }
 
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
+static CUresult begin_capture(CUstream stream, CUgraph graph, CUstreamCaptureMode mode)
 {
     ENTER();
     TRY(sim_find_stream(&stream));
     stream->capture = sim_allocate(sizeof *stream->capture);
-    *stream->capture = (struct capture){
-        .id = ++last_capture_id, .graph = sim_new_graph(), .mode = mode, .thread = pthread_self()};
+    *stream->capture = (struct capture){.id = ++last_capture_id,
+                                        .graph = graph ? graph : sim_new_graph(),
+                                        .mode = mode,
+                                        .thread = pthread_self()};
     stream->frontier.count = 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
+{
+    return begin_capture(stream, NULL, mode);
+}
+
+#if CUDA_VERSION >= 13000
+/* Without dependencies. */
+CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *nodes,
+                                     const CUgraphEdgeData *edges, size_t count,
+                                     CUstreamCaptureMode mode)
+{
+    (void)nodes, (void)edges, (void)count;
+    return begin_capture(stream, graph, mode);
+}
+#endif
+
+/* Only replaces them. */
+CUresult sim_update_capture_v1(CUstream stream, CUgraphNode *nodes, size_t count, unsigned flags)
+{
+    ENTER();
+    (void)flags;
+    TRY(sim_find_stream(&stream));
+    stream->frontier.count = 0;
+    sim_set_add(&stream->frontier, nodes, count);
     return CUDA_SUCCESS;
 }
 

@@ -118,6 +118,14 @@ void *sim_allocate(size_t size)
     return memory;
 }
 
+void *sim_reallocate(void *memory, size_t size)
+{
+    void *moved = realloc(memory, size);
+    if (!moved)
+        abort();
+    return moved;
+}
+
 CUresult sim_fault(void)
 {
     return fault_is_noticed ? CUDA_ERROR_LAUNCH_FAILED : CUDA_SUCCESS;

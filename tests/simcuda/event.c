@@ -101,6 +101,8 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
 CUresult cuEventDestroy(CUevent event)
 {
     ENTER_TO_UNDO();
+    while (sim_blocked_launches > 0)
+        sim_yield();
     touch(event);
     event->context->objects--;
     sim_event_writes++;
@@ -163,7 +165,7 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
 static bool is_done(CUevent event)
 {
     int64_t at = event->shared ? *event->shared : event->stamp ? event->stamp->host_ns : 0;
-    return at <= sim_now() && at < sim_fault_at_ns;
+    return at <= sim_now() - sim_visible_lag_ns && at < sim_fault_at_ns;
 }
 
 static CUresult query(CUevent event)

@@ -1,36 +1,15 @@
-/* Graphs and their executables. A node's dependencies always come before it. Neither keeps its
- * events alive. */
+/* Graphs, and the user objects that they keep alive. */
 #include "sim.h"
 
-struct CUgraph_st {
-    CUgraph next;
-    CUcontext context;
-    uint64_t serial;
-    struct node_set nodes;
-    CUgraph body; /* Of its conditional node. */
-    bool is_clonable;
+struct CUuserObject_st {
+    int references;
+    void *pointer;
+    CUhostFn destroy;
 };
-
-struct CUgraphExec_st {
-    CUcontext context;
-    CUgraph source;
-    uint64_t source_serial;
-    size_t count;
-    int64_t duration_ns;
-    struct step {
-        int64_t end_ns;
-        CUevent event;
-    } steps[];
-};
-
-static CUgraph graphs;
-static uint64_t last_serial;
 
 static void append(struct node_set *set, CUgraphNode node)
 {
-    set->items = realloc(set->items, (set->count + 1) * sizeof(CUgraphNode));
-    if (!set->items)
-        abort();
+    set->items = sim_reallocate(set->items, (set->count + 1) * sizeof(CUgraphNode));
     set->items[set->count++] = node;
 }
 
@@ -53,40 +32,81 @@ static CUresult list(const struct node_set *set, CUgraphNode *nodes, size_t *cou
     return CUDA_SUCCESS;
 }
 
-static CUresult check_alive(CUgraph graph)
+void sim_retain(CUuserObject object)
 {
-    for (CUgraph known = graphs; known; known = known->next)
-        if (known == graph)
-            return CUDA_SUCCESS;
-    return CUDA_ERROR_INVALID_VALUE;
+    object->references++;
+}
+
+void sim_release(CUuserObject object)
+{
+    if (--object->references == 0) {
+        object->destroy(object->pointer);
+        free(object);
+    }
+}
+
+static void hold(CUgraph graph, CUuserObject object)
+{
+    graph->objects =
+        sim_reallocate(graph->objects, (graph->object_count + 1) * sizeof(CUuserObject));
+    graph->objects[graph->object_count++] = object;
+}
+
+static CUgraph counted(CUgraph graph)
+{
+    static uint64_t last_serial;
+    graph->serial = ++last_serial;
+    if (sim_current(&graph->context) == CUDA_SUCCESS)
+        graph->context->objects++;
+    return graph;
 }
 
 CUgraph sim_new_graph(void)
 {
-    CUgraph graph = sim_allocate(sizeof *graph);
-    *graph = (struct CUgraph_st){.next = graphs, .serial = ++last_serial, .is_clonable = true};
-    if (sim_current(&graph->context) == CUDA_SUCCESS)
-        graph->context->objects++;
-    return graphs = graph;
+    return counted(sim_allocate(sizeof(struct CUgraph_st)));
 }
 
-void sim_free_graph(CUgraph graph)
+CUgraph sim_copy_graph(CUgraph graph) // NOLINT(*-recursion)
 {
-    for (CUgraph body; graph; graph = body) {
-        CUgraph *link = &graphs;
-        while (*link != graph)
-            link = &(*link)->next;
-        *link = graph->next;
-        for (size_t i = 0; i < graph->nodes.count; i++) {
-            free(graph->nodes.items[i]->dependencies.items);
-            free(graph->nodes.items[i]);
-        }
-        if (graph->context)
-            graph->context->objects--;
-        body = graph->body;
-        free(graph->nodes.items);
-        free(graph);
+    CUgraph copy = sim_allocate(sizeof *copy);
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        CUgraphNode node = graph->nodes.items[i];
+        CUgraphNode twin = sim_add_node(copy, node->type, NULL, 0);
+        twin->kernel = node->kernel;
+        twin->event = node->event;
+        twin->inner = node->inner ? sim_copy_graph(node->inner) : NULL;
     }
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const struct node_set *before = &graph->nodes.items[i]->dependencies;
+        for (size_t d = 0; d < before->count; d++)
+            append(&copy->nodes.items[i]->dependencies, copy->nodes.items[before->items[d]->index]);
+    }
+    for (size_t i = 0; i < graph->object_count; i++) {
+        sim_retain(graph->objects[i]);
+        hold(copy, graph->objects[i]);
+    }
+    return copy;
+}
+
+static void free_node(CUgraphNode node) // NOLINT(*-recursion)
+{
+    if (node->inner)
+        sim_free_graph(node->inner);
+    free(node->dependencies.items);
+    free(node);
+}
+
+void sim_free_graph(CUgraph graph) // NOLINT(*-recursion)
+{
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        free_node(graph->nodes.items[i]);
+    for (size_t i = 0; i < graph->object_count; i++)
+        sim_release(graph->objects[i]);
+    if (graph->context)
+        graph->context->objects--;
+    free(graph->objects);
+    free(graph->nodes.items);
+    free(graph);
 }
 
 CUgraphNode sim_add_node(CUgraph graph, CUgraphNodeType type, const CUgraphNode *dependencies,
@@ -101,22 +121,31 @@ CUgraphNode sim_add_node(CUgraph graph, CUgraphNodeType type, const CUgraphNode 
     return node;
 }
 
-/* Gives the time that the graph takes. Steps, if any, get the times at which its nodes end. */
-static int64_t schedule(CUgraph graph, struct step *steps)
+CUresult cuUserObjectCreate(CUuserObject *object, void *pointer, CUhostFn destroy, unsigned count,
+                            unsigned flags)
 {
-    int64_t total = 0;
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        CUgraphNode node = graph->nodes.items[i];
-        int64_t start = 0;
-        for (size_t d = 0; d < node->dependencies.count; d++) {
-            CUgraphNode before = node->dependencies.items[d];
-            int64_t ready = steps[before->index].end_ns + (before->event ? CHAIN_STEP : 0);
-            start = ready > start ? ready : start;
-        }
-        steps[i].end_ns = start + node->duration_ns;
-        total = steps[i].end_ns > total ? steps[i].end_ns : total;
-    }
-    return total;
+    ENTER();
+    (void)flags;
+    *object = sim_allocate(sizeof **object);
+    **object = (struct CUuserObject_st){(int)count, pointer, destroy};
+    return CUDA_SUCCESS;
+}
+
+/* These two take one reference. The second takes it over. */
+CUresult cuUserObjectRelease(CUuserObject object, unsigned count)
+{
+    ENTER_TO_UNDO();
+    (void)count;
+    sim_release(object);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned count, unsigned flags)
+{
+    ENTER();
+    (void)count, (void)flags;
+    hold(graph, object);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuGraphCreate(CUgraph *graph, unsigned flags)
@@ -127,21 +156,38 @@ CUresult cuGraphCreate(CUgraph *graph, unsigned flags)
     return CUDA_SUCCESS;
 }
 
-/* The clone is empty: gpulap only asks whether there can be one. */
 CUresult cuGraphClone(CUgraph *clone, CUgraph graph)
 {
     ENTER();
-    TRY(check_alive(graph));
-    if (!graph->is_clonable)
-        return CUDA_ERROR_NOT_SUPPORTED;
-    *clone = sim_new_graph();
+    *clone = counted(sim_copy_graph(graph));
+    return CUDA_SUCCESS;
+}
+
+static void remove_from(struct node_set *set, CUgraphNode node)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < set->count; i++)
+        if (set->items[i] != node)
+            set->items[kept++] = set->items[i];
+    set->count = kept;
+}
+
+CUresult cuGraphDestroyNode(CUgraphNode node)
+{
+    ENTER_TO_UNDO();
+    struct node_set *nodes = &node->graph->nodes;
+    remove_from(nodes, node);
+    for (size_t i = 0; i < nodes->count; i++) {
+        nodes->items[i]->index = i;
+        remove_from(&nodes->items[i]->dependencies, node);
+    }
+    free_node(node);
     return CUDA_SUCCESS;
 }
 
 CUresult cuGraphDestroy(CUgraph graph)
 {
     ENTER_TO_UNDO();
-    TRY(check_alive(graph));
     sim_free_graph(graph);
     return CUDA_SUCCESS;
 }
@@ -149,7 +195,6 @@ CUresult cuGraphDestroy(CUgraph graph)
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
 {
     ENTER();
-    TRY(check_alive(graph));
     return list(&graph->nodes, nodes, count);
 }
 
@@ -166,8 +211,11 @@ CUresult sim_dependencies_v2(CUgraphNode node, CUgraphNode *nodes, void *edges, 
         LOSSY_QUERY = 402
     };
     ENTER();
-    if (nodes && !edges && node->has_programmatic_edge)
+    if (nodes && !edges && node->overlapped)
         return (CUresult)LOSSY_QUERY;
+    /* Eight bytes for each edge, of which the third is its type. */
+    for (size_t i = 0; edges && i < node->dependencies.count && i < *count; i++)
+        ((char *)edges)[8 * i + 2] = (char)(node->dependencies.items[i] == node->overlapped);
     return list(&node->dependencies, nodes, count);
 }
 
@@ -179,42 +227,37 @@ CUresult sim_dependencies_v1(CUgraphNode node, CUgraphNode *nodes, size_t *count
 CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *params)
 {
     ENTER();
-    params->func = node->function;
-    params->extra = (void **)&node->duration_ns;
+    for (size_t i = 0; i < sizeof node->arguments / sizeof *node->arguments; i++)
+        node->arguments[i] = &node->kernel.words[i];
+    params->func = node->kernel.function;
+    params->kernelParams = node->arguments;
     return CUDA_SUCCESS;
 }
 
-/* Both know one attribute: whether the kernel is device-updatable. */
+CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *params)
+{
+    ENTER();
+    node->kernel = sim_kernel(params->func, params->kernelParams);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
                                        const CUkernelNodeAttrValue *value)
 {
-    ENTER();
-    (void)id;
-    node->is_device_updatable = value->pad[0];
-    node->graph->is_clonable &= !node->is_device_updatable;
+    (void)node, (void)id, (void)value;
     return CUDA_SUCCESS;
 }
 
-CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
-                                       CUkernelNodeAttrValue *value)
-{
-    ENTER();
-    (void)id;
-    value->pad[0] = (char)node->is_device_updatable;
-    return CUDA_SUCCESS;
-}
-
-/* Takes parameters that came from cuGraphKernelNodeGetParams. */
 CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
                               size_t count, const CUDA_KERNEL_NODE_PARAMS *params)
 {
     ENTER();
     *node = sim_add_node(graph, CU_GRAPH_NODE_TYPE_KERNEL, dependencies, count);
-    (*node)->function = params->func;
-    (*node)->duration_ns = *(int64_t *)params->extra;
+    (*node)->kernel = sim_kernel(params->func, params->kernelParams);
     return CUDA_SUCCESS;
 }
 
+/* The event is recorded as the launch begins. */
 CUresult cuGraphAddEventRecordNode(CUgraphNode *node, CUgraph graph,
                                    const CUgraphNode *dependencies, size_t count, CUevent event)
 {
@@ -224,35 +267,24 @@ CUresult cuGraphAddEventRecordNode(CUgraphNode *node, CUgraph graph,
     return CUDA_SUCCESS;
 }
 
-CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode node, CUevent *event)
-{
-    ENTER();
-    *event = node->event;
-    return CUDA_SUCCESS;
-}
-
 CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
                                   size_t count, CUgraph child)
 {
     ENTER();
     *node = sim_add_node(graph, CU_GRAPH_NODE_TYPE_GRAPH, dependencies, count);
-    struct step *steps = sim_allocate((child->nodes.count + 1) * sizeof *steps);
-    (*node)->duration_ns = schedule(child, steps);
-    free(steps);
+    (*node)->inner = sim_copy_graph(child);
     return CUDA_SUCCESS;
 }
 
-/* Every child is the same empty graph: gpulap only looks in it for unclonable nodes. */
-CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *child)
+/* One edge at a time. */
+CUresult sim_add_dependencies_v1(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+                                 size_t count)
 {
-    static struct CUgraph_st empty;
     ENTER();
-    if (check_alive(&empty) != CUDA_SUCCESS) {
-        empty.next = graphs;
-        graphs = &empty;
-    }
-    *child = &empty;
-    return node->type == CU_GRAPH_NODE_TYPE_GRAPH ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    (void)graph;
+    size_t count_before = (*to)->dependencies.count;
+    sim_set_add(&(*to)->dependencies, from, count);
+    return (*to)->dependencies.count > count_before ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuGraphAddMemAllocNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
@@ -261,7 +293,6 @@ CUresult cuGraphAddMemAllocNode(CUgraphNode *node, CUgraph graph, const CUgraphN
     ENTER();
     params->dptr = 1;
     *node = sim_add_node(graph, CU_GRAPH_NODE_TYPE_MEM_ALLOC, dependencies, count);
-    graph->is_clonable = false;
     return CUDA_SUCCESS;
 }
 
@@ -290,94 +321,21 @@ CUresult cuGraphAddNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *dep
     ENTER();
     (void)edges;
     *node = sim_add_node(graph, params->type, dependencies, count);
-    graph->body = sim_new_graph();
-    graph->is_clonable = graph->body->is_clonable = false;
-    params->conditional.phGraph_out = &graph->body;
+    (*node)->inner = sim_allocate(sizeof *graph);
+    params->conditional.phGraph_out = &(*node)->inner;
     return CUDA_SUCCESS;
 }
 
 CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
                                 const CUgraphEdgeData *edges, size_t count)
 {
-    ENTER();
-    TRY(check_alive(graph));
-    sim_set_add(&(*to)->dependencies, from, count);
-    (*to)->has_programmatic_edge = edges != NULL;
-    return CUDA_SUCCESS;
+    (*to)->overlapped = edges ? *from : (*to)->overlapped;
+    return sim_add_dependencies_v1(graph, from, to, count);
 }
 
 CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode *nodes, CUgraphEdgeData *edges,
                                     size_t *count)
 {
-    if (edges)
-        edges->type = node->has_programmatic_edge ? CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC : 0;
     return sim_dependencies_v2(node, nodes, edges, count);
 }
 #endif
-
-static void load(CUgraphExec executable, CUgraph graph)
-{
-    executable->duration_ns = schedule(graph, executable->steps);
-    for (size_t i = 0; i < executable->count; i++)
-        executable->steps[i].event = graph->nodes.items[i]->event;
-}
-
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
-                                     unsigned long long flags)
-{
-    ENTER();
-    (void)flags;
-    CUcontext context;
-    TRY(sim_current(&context));
-    size_t count = graph->nodes.count;
-    CUgraphExec made = *executable = sim_allocate(sizeof *made + count * sizeof(struct step));
-    *made = (struct CUgraphExec_st){context, graph, graph->serial, count, 0};
-    context->objects++;
-    load(made, graph);
-    return CUDA_SUCCESS;
-}
-
-/* It takes the new graph's events, but goes on knowing its nodes by the old one's handles. */
-CUresult cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo *info)
-{
-    ENTER();
-    (void)info;
-    if (graph->nodes.count != executable->count)
-        return CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
-    load(executable, graph);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec executable, CUgraphNode node, CUevent event)
-{
-    ENTER();
-    TRY(check_alive(executable->source));
-    if (executable->source->serial != executable->source_serial ||
-        node->graph != executable->source || node->index >= executable->count)
-        return CUDA_ERROR_INVALID_VALUE;
-    executable->steps[node->index].event = event;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphExecDestroy(CUgraphExec executable)
-{
-    ENTER_TO_UNDO();
-    executable->context->objects--;
-    free(executable);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream)
-{
-    ENTER();
-    TRY(sim_find_stream(&stream));
-    TRY(sim_outside_capture(stream));
-    int64_t now = sim_now();
-    for (size_t i = 0; i < executable->count; i++)
-        if (executable->steps[i].event)
-            sim_enqueue(stream, (struct op){.enqueued_ns = now,
-                                            .stamp = sim_restamp(executable->steps[i].event),
-                                            .stamp_offset_ns = executable->steps[i].end_ns});
-    sim_enqueue(stream, (struct op){.enqueued_ns = now, .duration_ns = executable->duration_ns});
-    return CUDA_SUCCESS;
-}

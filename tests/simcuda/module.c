@@ -1,5 +1,4 @@
-/* Modules, kernels and memory. PTX is read only for its kernels' names and parameters; a few known
- * kernels do their work, and the others just take the time of an empty one. */
+/* Modules and memory. PTX is read only for its kernels' names and parameters. */
 #include "sim.h"
 
 #include <stdio.h>
@@ -11,6 +10,7 @@ enum {
 struct CUmod_st {
     CUmodule next; /* So that those never unloaded do not count as leaks. */
     CUcontext context;
+    uint64_t word;
     unsigned count;
     struct CUfunc_st functions[MOST_FUNCTIONS];
 };
@@ -26,7 +26,9 @@ static void read_entry(const char *text, CUfunction function)
         return;
     for (const char *at = text; (at = strstr(at + 1, ".param")) && at < body;) {
         const char *bits = at + strcspn(at, "0123456789");
-        function->parameter_sizes[function->parameter_count++] = strtoul(bits, NULL, 10) / 8;
+        const char *array = at + strcspn(at, "[,)");
+        function->parameter_sizes[function->parameter_count++] =
+            *array == '[' ? strtoul(array + 1, NULL, 10) : strtoul(bits, NULL, 10) / 8;
     }
 }
 
@@ -73,6 +75,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     for (unsigned i = 0; i < module->count; i++)
         if (strcmp(module->functions[i].name, name) == 0) {
             *function = &module->functions[i];
+            (*function)->module_word = &module->word;
             return CUDA_SUCCESS;
         }
     return CUDA_ERROR_NOT_FOUND;
@@ -110,49 +113,6 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 {
     (void)function, (void)attribute;
     return value <= 232448 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
-static void *host_pointer(CUdeviceptr address)
-{
-    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
-}
-
-static uint64_t argument(void **arguments, size_t index)
-{
-    return *(uint64_t *)arguments[index];
-}
-
-static void run_polynomial(void **arguments)
-{
-    float *y = host_pointer(argument(arguments, 0));
-    const float *x = host_pointer(argument(arguments, 1));
-    for (uint32_t i = 0; i < *(uint32_t *)arguments[2]; i++) {
-        float sum = 0;
-        for (uint32_t term = 0; term < *(uint32_t *)arguments[3]; term++)
-            sum = sum * x[i] + 1;
-        y[i] = sum;
-    }
-}
-
-CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                        CUstream stream, void **arguments, void **extra)
-{
-    ENTER();
-    (void)grid_x, (void)grid_y, (void)grid_z, (void)shared_bytes, (void)extra;
-    if ((uint64_t)block_x * block_y * block_z > 1024)
-        return CUDA_ERROR_INVALID_VALUE;
-    struct op op = {.duration_ns = EMPTY_KERNEL_TIME, .faults = function->faults};
-    if (strcmp(function->name, "spin") == 0) {
-        op.duration_ns += (int64_t)argument(arguments, 0);
-    } else if (strcmp(function->name, "gpulap_gate") == 0) {
-        op.gate = host_pointer(argument(arguments, 0));
-        op.gate_number = argument(arguments, 1);
-        op.gate_patience_ns = (int64_t)argument(arguments, 2);
-    } else if (strcmp(function->name, "polynomial") == 0) {
-        run_polynomial(arguments);
-    }
-    return sim_work(stream, CU_GRAPH_NODE_TYPE_KERNEL, function, op);
 }
 
 CUresult cuMemHostAlloc(void **memory, size_t bytes, unsigned flags)
@@ -203,7 +163,7 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes)
 
 CUresult cuMemFree(CUdeviceptr address)
 {
-    return cuMemFreeHost(host_pointer(address));
+    return cuMemFreeHost(sim_host_pointer(address));
 }
 
 /* Takes the time, but sets nothing. */
@@ -211,7 +171,7 @@ CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t bytes,
 {
     ENTER();
     (void)address, (void)value;
-    return sim_work(stream, CU_GRAPH_NODE_TYPE_MEMSET, NULL,
+    return sim_work(stream, CU_GRAPH_NODE_TYPE_MEMSET,
                     (struct op){.duration_ns = EMPTY_KERNEL_TIME + (int64_t)bytes / 3000});
 }
 
@@ -219,16 +179,16 @@ static CUresult copy(void *to, const void *from, size_t bytes, CUstream stream)
 {
     ENTER();
     memcpy(to, from, bytes);
-    return sim_work(stream, CU_GRAPH_NODE_TYPE_MEMCPY, NULL,
+    return sim_work(stream, CU_GRAPH_NODE_TYPE_MEMCPY,
                     (struct op){.duration_ns = COPY_TIME + (int64_t)bytes / 50});
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream)
 {
-    return copy(host_pointer(to), from, bytes, stream);
+    return copy(sim_host_pointer(to), from, bytes, stream);
 }
 
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream)
 {
-    return copy(to, host_pointer(from), bytes, stream);
+    return copy(to, sim_host_pointer(from), bytes, stream);
 }

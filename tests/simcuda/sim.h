@@ -23,7 +23,6 @@ enum {
     LAUNCH_GAP = 950,
     EMPTY_KERNEL_TIME = 800,
     COPY_TIME = 7000,
-    CHAIN_STEP = 1300,
 };
 
 #define TRY(call)                                                                                  \
@@ -46,16 +45,29 @@ struct stamp {
     _Atomic int64_t *mirror; /* Of `host_ns`, for other processes. */
 };
 
+/* A kernel with its arguments, a word for each. Other work has only the duration. */
+struct kernel {
+    CUfunction function;
+    uint64_t words[6];
+    int64_t duration_ns;
+};
+
+/* What happens at a moment: a kernel starts, or a replay lets go of a user object. */
+struct effect {
+    int64_t at_ns;
+    struct kernel kernel;
+    uint64_t grid_id;
+    CUuserObject released;
+};
+
 struct op {
     struct op *next;
     int64_t enqueued_ns, duration_ns;
-    struct stamp *stamp; /* Set at the op's start, plus: */
-    int64_t stamp_offset_ns;
-    struct stamp *awaited;
+    struct stamp *stamp, *awaited;
     _Atomic uint64_t *gate;
-    uint64_t gate_number;
-    int64_t gate_patience_ns;
-    bool faults;
+    struct kernel kernel;
+    struct effect *effects; /* Of a replay, timed from its start. */
+    size_t effect_count;
 };
 
 struct node_set {
@@ -107,6 +119,7 @@ struct CUfunc_st {
     char name[64];
     size_t parameter_sizes[32], parameter_count;
     bool faults;
+    uint64_t *module_word; /* Its module's one variable. */
 };
 
 struct CUgraphNode_st {
@@ -114,11 +127,26 @@ struct CUgraphNode_st {
     size_t index;
     CUgraphNodeType type;
     struct node_set dependencies;
-    bool has_programmatic_edge, is_device_updatable;
-    CUfunction function;
+    CUgraphNode overlapped; /* The dependency with a programmatic edge, if any. */
+    struct kernel kernel;
+    void *arguments[6]; /* For cuGraphKernelNodeGetParams. */
     CUevent event;
-    int64_t duration_ns;
+    CUgraph inner;  /* A child graph, or a body. */
+    int64_t end_ns; /* During a launch. */
 };
+
+struct CUgraph_st {
+    CUcontext context; /* NULL unless it counts among a context's objects. */
+    uint64_t serial;
+    struct node_set nodes;
+    CUuserObject *objects;
+    size_t object_count;
+};
+
+static inline int64_t sim_later(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
 
 /* core.c */
 extern int64_t sim_fault_at_ns;
@@ -131,6 +159,7 @@ void sim_yield(void);
 int64_t sim_now(void);
 int64_t sim_gpu_time(int64_t host_ns);
 void *sim_allocate(size_t size);
+void *sim_reallocate(void *memory, size_t size);
 CUresult sim_fault(void);
 CUresult sim_notice_fault(void);
 CUresult sim_current(CUcontext *context);
@@ -140,13 +169,16 @@ CUresult sim_unsafe_call(void);
 
 /* stream.c */
 extern CUstream sim_streams;
+extern int sim_blocked_launches;
+extern int64_t sim_visible_lag_ns;
 CUstream sim_new_stream(CUcontext context, bool is_blocking);
 CUresult sim_find_stream(CUstream *stream);
 void sim_enqueue(CUstream stream, struct op op);
 void sim_advance(void);
+CUresult sim_green_context_of(CUstream stream, CUcontext *green);
 CUresult sim_synchronize(CUcontext context, CUstream only);
 /* Enqueues work, or adds its node to a capture. */
-CUresult sim_work(CUstream stream, CUgraphNodeType type, CUfunction function, struct op op);
+CUresult sim_work(CUstream stream, CUgraphNodeType type, struct op op);
 
 /* event.c */
 void sim_drop_stamp(struct stamp *stamp);
@@ -156,6 +188,9 @@ CUresult sim_elapsed_v2(float *ms, CUevent from, CUevent to);
 
 /* graph.c */
 CUgraph sim_new_graph(void);
+CUgraph sim_copy_graph(CUgraph graph);
+void sim_retain(CUuserObject object);
+void sim_release(CUuserObject object);
 void sim_free_graph(CUgraph graph);
 void sim_set_add(struct node_set *set, const CUgraphNode *nodes, size_t count);
 CUgraphNode sim_add_node(CUgraph graph, CUgraphNodeType type, const CUgraphNode *dependencies,
@@ -163,7 +198,17 @@ CUgraphNode sim_add_node(CUgraph graph, CUgraphNodeType type, const CUgraphNode 
 CUresult sim_dependencies_v1(CUgraphNode node, CUgraphNode *nodes, size_t *count);
 CUresult sim_dependencies_v2(CUgraphNode node, CUgraphNode *nodes, void *edges, size_t *count);
 
+CUresult sim_add_dependencies_v1(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+                                 size_t count);
+
+/* kernels.c */
+void *sim_host_pointer(CUdeviceptr address);
+struct kernel sim_kernel(CUfunction function, void **arguments);
+void sim_schedule(struct effect effect);
+void sim_apply_effects(void);
+
 /* capture.c */
+CUresult sim_update_capture_v1(CUstream stream, CUgraphNode *nodes, size_t count, unsigned flags);
 CUresult sim_capture_info_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
                              CUgraph *graph, const CUgraphNode **nodes, size_t *count);
 CUresult sim_capture_info_v3(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,

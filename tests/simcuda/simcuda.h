@@ -18,6 +18,9 @@ SIMCUDA_CONTROL void simcuda_fail_calls(const char *name, CUresult result);
 SIMCUDA_CONTROL void simcuda_forge_reading(float ms);
 /* How much slower than the host's the GPU's clock runs from now on. At first, 21e-6. */
 SIMCUDA_CONTROL void simcuda_set_drift(double drift);
+/* From now on a mark's timestamp trails the work before it, and is seen a while after it is taken.
+ * At first both are 0. */
+SIMCUDA_CONTROL void simcuda_set_lags(int64_t trailing_ns, int64_t visible_ns);
 
 SIMCUDA_CONTROL long simcuda_calls(void);
 /* Calls that record, create or destroy an event. */

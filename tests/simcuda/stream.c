@@ -1,6 +1,7 @@
 /* Streams, and the time that their work takes. */
 #include "sim.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 enum {
@@ -9,12 +10,17 @@ enum {
 };
 
 CUstream sim_streams;
+int sim_blocked_launches;
+int64_t sim_visible_lag_ns;
+static int64_t trailing_lag_ns;
 static unsigned long long last_stream_id;
 static size_t waiting_ops;
 
-static int64_t later(int64_t a, int64_t b)
+void simcuda_set_lags(int64_t trailing_ns, int64_t visible_ns)
 {
-    return a > b ? a : b;
+    ENTER_TO_UNDO();
+    trailing_lag_ns = trailing_ns;
+    sim_visible_lag_ns = visible_ns;
 }
 
 CUstream sim_new_stream(CUcontext context, bool is_blocking)
@@ -44,8 +50,13 @@ static CUstream per_thread_stream(CUcontext context)
 
 CUresult sim_find_stream(CUstream *stream)
 {
-    if (*stream && *stream != CU_STREAM_LEGACY && *stream != CU_STREAM_PER_THREAD)
+    if (*stream && *stream != CU_STREAM_LEGACY && *stream != CU_STREAM_PER_THREAD) {
+        if (!(*stream)->id) {
+            fputs("simcuda: a destroyed stream was used\n", stderr);
+            abort();
+        }
         return (*stream)->context->id ? sim_fault() : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    }
     CUcontext context;
     TRY(sim_current(&context));
     *stream = *stream == CU_STREAM_PER_THREAD ? per_thread_stream(context) : context->legacy;
@@ -55,17 +66,17 @@ CUresult sim_find_stream(CUstream *stream)
 /* When the op gets going, or NEVER if that is not known yet. */
 static int64_t start_of(const struct op *op, CUstream stream)
 {
-    int64_t start = later(stream->idle_at_ns, op->enqueued_ns + SUBMIT_TIME);
+    int64_t start = sim_later(stream->idle_at_ns, op->enqueued_ns + SUBMIT_TIME);
     if (op->awaited)
-        return later(start, op->awaited->host_ns);
+        return sim_later(start, op->awaited->host_ns);
     if (!op->gate)
         return start;
-    if (op->gate[0] >= op->gate_number)
-        return later(start, sim_now());
-    if (sim_now() < start + op->gate_patience_ns)
+    if (op->gate[0] >= op->kernel.words[1])
+        return sim_later(start, sim_now());
+    if (sim_now() < start + (int64_t)op->kernel.words[2])
         return NEVER;
-    op->gate[1] = op->gate_number;
-    return start + op->gate_patience_ns;
+    op->gate[1] = op->kernel.words[1];
+    return start + (int64_t)op->kernel.words[2];
 }
 
 static bool run_first_op(CUstream stream)
@@ -74,10 +85,14 @@ static bool run_first_op(CUstream stream)
     int64_t start = start_of(op, stream);
     if (start == NEVER)
         return false;
-    if (op->faults && start < sim_fault_at_ns)
-        sim_fault_at_ns = start;
+    sim_schedule((struct effect){.at_ns = start, .kernel = op->kernel});
+    for (size_t i = 0; i < op->effect_count; i++) {
+        op->effects[i].at_ns += start;
+        sim_schedule(op->effects[i]);
+    }
+    free(op->effects);
     if (op->stamp) {
-        op->stamp->host_ns = start + op->stamp_offset_ns;
+        op->stamp->host_ns = start + (start == stream->idle_at_ns ? trailing_lag_ns : 0);
         op->stamp->gpu_ns = sim_gpu_time(op->stamp->host_ns);
         if (op->stamp->mirror)
             *op->stamp->mirror = op->stamp->host_ns;
@@ -100,6 +115,7 @@ void sim_advance(void)
             while (stream->head && run_first_op(stream))
                 ;
     }
+    sim_apply_effects();
 }
 
 /* With every channel busy, even an idle stream waits for one of the others. */
@@ -117,10 +133,11 @@ static int64_t channel_free_at(int64_t now)
 
 void sim_enqueue(CUstream stream, struct op op)
 {
+    sim_blocked_launches++;
     while (stream->op_count >= LAUNCH_QUEUE_DEPTH)
         sim_yield();
-    if (op.enqueued_ns == 0)
-        op.enqueued_ns = sim_now();
+    sim_blocked_launches--;
+    op.enqueued_ns = sim_now();
     if (op.stamp && stream->idle_at_ns < op.enqueued_ns)
         stream->idle_at_ns = channel_free_at(op.enqueued_ns);
     struct op *copy = sim_allocate(sizeof *copy);
@@ -141,10 +158,11 @@ CUresult sim_synchronize(CUcontext context, CUstream only)
             TRY(sim_notice_fault());
             sim_yield();
         }
+    sim_apply_effects();
     return sim_notice_fault();
 }
 
-CUresult sim_work(CUstream stream, CUgraphNodeType type, CUfunction function, struct op op)
+CUresult sim_work(CUstream stream, CUgraphNodeType type, struct op op)
 {
     TRY(sim_find_stream(&stream));
     TRY(sim_legacy_conflict(stream, true));
@@ -154,8 +172,8 @@ CUresult sim_work(CUstream stream, CUgraphNodeType type, CUfunction function, st
         struct node_set *frontier = &stream->frontier;
         CUgraphNode node =
             sim_add_node(stream->capture->graph, type, frontier->items, frontier->count);
-        node->function = function;
-        node->duration_ns = op.duration_ns;
+        node->kernel = op.kernel;
+        node->kernel.duration_ns = op.duration_ns;
         frontier->count = 0;
         sim_set_add(frontier, &node, 1);
         return CUDA_SUCCESS;
@@ -163,7 +181,8 @@ CUresult sim_work(CUstream stream, CUgraphNodeType type, CUfunction function, st
     op.duration_ns += LAUNCH_GAP;
     sim_enqueue(stream, op);
     const char *blocks = getenv("CUDA_LAUNCH_BLOCKING");
-    return function && blocks && *blocks == '1' ? sim_synchronize(NULL, stream) : CUDA_SUCCESS;
+    return op.kernel.function && blocks && *blocks == '1' ? sim_synchronize(NULL, stream)
+                                                          : CUDA_SUCCESS;
 }
 
 int64_t simcuda_idle_at(CUstream stream)
@@ -196,6 +215,21 @@ CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
     TRY(sim_find_stream(&stream));
     TRY(sim_outside_capture(stream));
     *id = stream->id;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
+{
+    ENTER();
+    TRY(sim_find_stream(&stream));
+    *context = stream->context;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_green_context_of(CUstream stream, CUcontext *green)
+{
+    TRY(cuStreamGetCtx(stream, green));
+    *green = (*green)->parent ? *green : NULL;
     return CUDA_SUCCESS;
 }
 

@@ -2,7 +2,6 @@
 
 #include "kernels.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -10,9 +9,28 @@ enum {
     GATES = 256
 };
 
-static CUfunction spin_function, gate_function, fault_function;
+static CUfunction spin_function, clocked_function, gate_function, fault_function;
 static struct gate_words *gates;
 static _Atomic unsigned gates_used;
+
+static const char clocked_kernel[] = ".version 6.0\n"
+                                     ".target sm_50\n"
+                                     ".address_size 64\n"
+                                     ".entry clocked_spin(.param .u64 p_ns, .param .u64 p_clocks)\n"
+                                     "{\n"
+                                     "    .reg .u64 first, until, now, clocks;\n"
+                                     "    .reg .pred yes;\n"
+                                     "    mov.u64 first, %globaltimer;\n"
+                                     "    ld.param.u64 until, [p_ns];\n"
+                                     "    ld.param.u64 clocks, [p_clocks];\n"
+                                     "    add.u64 until, until, first;\n"
+                                     "LOOK:\n"
+                                     "    mov.u64 now, %globaltimer;\n"
+                                     "    setp.lt.u64 yes, now, until;\n"
+                                     "    @yes bra LOOK;\n"
+                                     "    st.global.v2.u64 [clocks], {first, now};\n"
+                                     "    ret;\n"
+                                     "}\n";
 
 void check_driver(CUresult result, const char *call, const char *file, int line)
 {
@@ -55,6 +73,7 @@ CUcontext gpu_open(void)
     CU(cuDevicePrimaryCtxRetain(&context, 0));
     CU(cuCtxSetCurrent(context));
     spin_function = gpu_load_kernel(spin_kernel, "spin");
+    clocked_function = gpu_load_kernel(clocked_kernel, "clocked_spin");
     gate_function = gpu_load_kernel(meter_kernels, "gpulap_gate");
     fault_function = gpu_load_kernel(
         ".version 6.0\n.target sm_50\n.address_size 64\n.entry fault() { trap; }\n", "fault");
@@ -135,6 +154,11 @@ void gpu_spin_and_tell(CUstream stream, int64_t ns, _Atomic uint64_t *done)
 void gpu_spin(CUstream stream, int64_t ns)
 {
     gpu_spin_and_tell(stream, ns, NULL);
+}
+
+void gpu_clocked_spin(CUstream stream, int64_t ns, CUdeviceptr clocks)
+{
+    launch(clocked_function, stream, (void *[]){&ns, &clocks});
 }
 
 void gpu_fault(CUstream stream)

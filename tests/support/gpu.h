@@ -1,12 +1,13 @@
 /* What the tests and the benchmark do as gpulap's host: a context, streams, kernels and gates. */
 #pragma once
 
+#include "core/util.h"
 #include "measure/gate.h"
 #include "simcuda/simcuda.h"
-#include "util.h"
 
 #include <cuda.h>
 #include <gpulap/gpulap.h>
+#include <stdatomic.h>
 
 /* These end the process: what they check is the setting of a test, and not its subject. */
 #define CU(call) check_driver(call, #call, __FILE__, __LINE__)
@@ -31,6 +32,11 @@ CUfunction gpu_load_kernel(const char *ptx, const char *name);
 void gpu_spin(CUstream stream, int64_t ns);
 /* The kernel stores 1 in mapped host memory as it ends. */
 void gpu_spin_and_tell(CUstream stream, int64_t ns, _Atomic uint64_t *done);
+/* What a kernel read from the GPU's clock, as it began and as it ended. */
+struct kernel_clocks {
+    int64_t first_ns, last_ns;
+};
+void gpu_clocked_spin(CUstream stream, int64_t ns, CUdeviceptr clocks);
 _Atomic uint64_t *gpu_mapped_words(size_t count);
 /* Leaves CUDA unusable in this process. */
 void gpu_fault(CUstream stream);

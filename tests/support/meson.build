@@ -17,7 +17,7 @@ fixture = declare_dependency(
 # The libraries' own code, linked in so that a test can reach inside or wrap their allocations.
 innards = declare_dependency(
   link_with: static_library('innards', gpulap_sources, report_sources,
-    c_args: version_define,
+    c_args: library_defines,
     include_directories: [public_include, private_include],
     dependencies: [cuda_headers, jansson],
   ),

@@ -15,7 +15,7 @@
 extern CUcontext primary;
 extern gpulap_context *gl;
 extern CUstream stream;
-/* How many driver objects the test may leave behind: a graph's scratch event, or its own. */
+/* How many driver objects the test may leave behind: those that it made or abandoned. */
 extern long objects_left_to_context;
 
 /* For anything that must finish. No test depends on how soon. */

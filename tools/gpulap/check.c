@@ -151,6 +151,8 @@ static void print_table(const struct findings *f, json_t *devices, int chosen)
            show_duration(f->tick_ns).text, show_duration(f->empty_span_ns).text,
            show_duration(f->offset_ns).text, show_duration(f->span_cost_ns).text,
            show_duration(f->wake_delay_ns).text, f->drift_ppm, f->drift_doubt_ppm);
+    printf("  channels    %10u   with more busy streams than this, spans hold one another up\n",
+           gpulap__channel_count());
     if (!f->flags)
         printf("\nA span around kernels is within 1%% from about %s up. Below that, use gpulap "
                "time.\n",
@@ -172,13 +174,14 @@ void run_check(const struct request *request)
         json_array_append_new(devices, json_string(name));
     }
     if (request->wants_json)
-        print_json(json_pack(
-            "{s:i, s:O, s:i, s:I, s:I, s:o, s:I, s:I, s:f, s:f}", "driver_version", gpu.cu.version,
-            "devices", devices, "device", request->device, "tick_ns", (json_int_t)f.tick_ns,
-            "empty_span_ns", (json_int_t)f.empty_span_ns, "offset_ns",
-            f.flags ? json_null() : json_integer(f.offset_ns), "span_cost_ns",
-            (json_int_t)f.span_cost_ns, "wake_delay_ns", (json_int_t)f.wake_delay_ns, "drift_ppm",
-            f.drift_ppm, "drift_doubt_ppm", f.drift_doubt_ppm));
+        print_json(
+            json_pack("{s:i, s:O, s:i, s:I, s:I, s:o, s:I, s:I, s:f, s:f, s:i}", "driver_version",
+                      gpu.cu.version, "devices", devices, "device", request->device, "tick_ns",
+                      (json_int_t)f.tick_ns, "empty_span_ns", (json_int_t)f.empty_span_ns,
+                      "offset_ns", f.flags ? json_null() : json_integer(f.offset_ns),
+                      "span_cost_ns", (json_int_t)f.span_cost_ns, "wake_delay_ns",
+                      (json_int_t)f.wake_delay_ns, "drift_ppm", f.drift_ppm, "drift_doubt_ppm",
+                      f.drift_doubt_ppm, "channels", (int)gpulap__channel_count()));
     else
         print_table(&f, devices, request->device);
     json_decref(devices);

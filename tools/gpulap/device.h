@@ -2,8 +2,8 @@
  * machine with none. The first failure ends the process, which frees everything. */
 #pragma once
 
-#include "driver.h"
-#include "util.h"
+#include "core/channels.h"
+#include "core/util.h"
 
 #include <gpulap/gpulap.h>
 

@@ -13,7 +13,6 @@ gpulap_command = executable('gpulap',
   'output.c',
   'time.c',
   'user_kernel.c',
-  '../../src/driver.c',
   include_directories: [private_include, tools_include],
   dependencies: [request_parser, report_dep, cuda_headers, jansson, libdl, libm],
   override_options: 'optimization=3', # In every build, so that `compare` is fair to the CPU.

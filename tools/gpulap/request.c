@@ -1,6 +1,6 @@
 #include "request.h"
 
-#include "util.h"
+#include "core/util.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,0 +1,40 @@
+/* The only code that records, queries or reads a CUevent. */
+#pragma once
+
+#include "core/naps.h"
+#include "core/visit.h"
+
+/* Makes an event that has never been recorded. */
+gpulap_status gpulap__event_create(struct visit *visit, unsigned flags, CUevent *event);
+/* Gives a plain event, which may have been used before and may even be pending. */
+gpulap_status gpulap__event_take(struct visit *visit, CUevent *event);
+void gpulap__events_destroy_spare(struct visit *visit);
+
+static inline void event_give_back(const struct member *owner, CUevent event, enum event_kind kind)
+{
+    gpulap__event_pool_put(&owner->context->events, event, kind);
+}
+
+/* `stream` is resolved, and not capturing. */
+gpulap_status gpulap__event_record(struct visit *visit, CUevent event, CUstream stream);
+
+/* An event that was never recorded counts as done. */
+gpulap_status gpulap__event_query(struct visit *visit, CUevent event);
+/* `history`, which may be NULL, holds how long such waits take, and learns from this one. */
+gpulap_status gpulap__event_wait(struct visit *visit, CUevent event, gpulap_wait_mode mode,
+                                 int64_t timeout_ns, struct expectation *history);
+
+/* After this, gpulap__event_is_pending reports no failure and so takes no lock. */
+gpulap_status gpulap__event_prepare_reads(struct visit *visit);
+/* The cheapest look at a timed event. Any failure counts as not pending. */
+bool gpulap__event_is_pending(struct visit *visit, CUevent event);
+
+/* Signed. After a fault this can say GPULAP_NOT_READY for ever; only a query finds the fault. */
+gpulap_status gpulap__event_elapsed(struct visit *visit, CUevent from, CUevent to, int64_t *ns);
+/* The same for two events in stream order, where a negative time is an error. */
+gpulap_status gpulap__event_interval(struct visit *visit, CUevent from, CUevent to, int64_t *ns);
+/* Passes on what either of those two gave, once it is sure that "not ready" hides no fault. */
+gpulap_status gpulap__event_confirm(struct visit *visit, CUevent event, gpulap_status status);
+
+/* For an event with timing: GPULAP_OK if it was ever recorded, done or not. */
+gpulap_status gpulap__event_check_recorded(struct visit *visit, CUevent event);

@@ -1,0 +1,61 @@
+/* The caller's streams. A handle does not identify one: handles are reused, and the default ones
+ * depend on the current context and thread. */
+#pragma once
+
+#include "core/visit.h"
+
+/* For anchors and calibration: one for the whole context, since each new stream takes a turn at the
+ * channels. */
+gpulap_status gpulap__stream_of_our_own(struct visit *visit, CUstream *stream);
+/* For a resolved stream on which no event is recorded, which would otherwise do this check. */
+gpulap_status gpulap__stream_check_context(struct visit *visit, CUstream stream);
+
+/* Gives the handle to pass to the driver during this visit. */
+static inline gpulap_status stream_resolve(struct visit *visit, CUstream *stream)
+{
+    if (!*stream)
+        *stream = visit->context->null_stream;
+    bool is_default = *stream == CU_STREAM_LEGACY || *stream == CU_STREAM_PER_THREAD;
+    return is_default ? gpulap__visit_make_current(visit) : GPULAP_OK;
+}
+
+static inline gpulap_status stream_is_capturing(struct visit *visit, CUstream *stream,
+                                                bool *is_capturing)
+{
+    TRY(stream_resolve(visit, stream));
+    CUstreamCaptureStatus capture;
+    TRY(CALL(visit, StreamIsCapturing, *stream, &capture));
+    *is_capturing = capture != CU_STREAM_CAPTURE_STATUS_NONE;
+    return GPULAP_OK;
+}
+
+static inline gpulap_status stream_refuse_capture(struct visit *visit, CUstream *stream)
+{
+    bool is_capturing;
+    TRY(stream_is_capturing(visit, stream, &is_capturing));
+    return is_capturing ? fail(GPULAP_CAPTURING) : GPULAP_OK;
+}
+
+/* Only for a stream that is known not to be capturing: cuStreamGetId invalidates a capture. */
+static inline gpulap_status stream_get_id(struct visit *visit, CUstream stream, uint64_t *id)
+{
+    unsigned long long drivers_id;
+    TRY(CALL(visit, StreamGetId, stream, &drivers_id));
+    *id = drivers_id;
+    return GPULAP_OK;
+}
+
+static inline gpulap_status stream_identify(struct visit *visit, CUstream *stream, uint64_t *id)
+{
+    TRY(stream_refuse_capture(visit, stream));
+    return stream_get_id(visit, *stream, id);
+}
+
+/* Checks that an interval can end on the stream where it began. */
+static inline gpulap_status stream_confirm(struct visit *visit, CUstream stream, uint64_t id)
+{
+    uint64_t id_now;
+    TRY(stream_identify(visit, &stream, &id_now));
+    return id_now == id ? GPULAP_OK
+                        : fail_because(GPULAP_INVALID_HANDLE, GPULAP_CAUSE_WRONG_STREAM);
+}

@@ -1,0 +1,85 @@
+/* A visit is the only way into the driver. It holds off detach, and undoes what it changed in the
+ * thread. Every public call makes one, so the usual path is inline. */
+#pragma once
+
+#include "core/context.h"
+
+struct visit {
+    gpulap_context *context;
+    const struct driver *cu;
+    bool is_first;
+    bool is_current;
+    bool pushed;
+    bool relaxed;
+    CUstreamCaptureMode callers_mode;
+};
+
+/* Makes the context current until the visit ends. */
+gpulap_status gpulap__visit_make_current(struct visit *visit);
+/* Allows, until the visit ends, the calls that would ruin a global-mode capture on any thread. */
+gpulap_status gpulap__visit_relax(struct visit *visit);
+void gpulap__visit_restore(struct visit *visit);
+
+/* These report a failure, and end the context if it can no longer be used. */
+gpulap_status gpulap__visit_failed(struct visit *visit, CUresult result, const char *call);
+gpulap_status gpulap__visit_found_nothing(struct visit *visit, CUresult result);
+
+/* Whether the context is alive or not. */
+static inline void visit_enter(struct visit *visit, gpulap_context *context)
+{
+    *visit = (struct visit){.context = context, .cu = &context->driver};
+    visit->is_first = !atomic_exchange(&context->has_first_visitor, true);
+    if (!visit->is_first)
+        atomic_fetch_add(&context->further_visitors, 1);
+}
+
+static inline void visit_end(struct visit *visit)
+{
+    if (visit->relaxed || visit->pushed)
+        gpulap__visit_restore(visit);
+    if (visit->is_first)
+        atomic_store_explicit(&visit->context->has_first_visitor, false, memory_order_release);
+    else
+        atomic_fetch_sub(&visit->context->further_visitors, 1);
+}
+
+/* Checks that the context is alive, as it need not be after time has passed. */
+static inline gpulap_status visit_check(struct visit *visit)
+{
+    if (context_has_ended(visit->context) || gpulap__forked)
+        return gpulap__context_status(visit->context);
+    CUresult result;
+    return context_exists(visit->context, &result) ? GPULAP_OK
+                                                   : gpulap__visit_found_nothing(visit, result);
+}
+
+/* Needs no end after a failure. */
+__attribute__((always_inline)) static inline gpulap_status visit_begin(struct visit *visit,
+                                                                       gpulap_context *context)
+{
+    /* Latecomers stay out, or a stream of them could keep a detach waiting. Those who enter must
+     * check again, since detach ends the context first and counts visitors second. */
+    if (context_has_ended(context))
+        return surely_failure(gpulap__context_status(context));
+    visit_enter(visit, context);
+    gpulap_status status = visit_check(visit);
+    if (status != GPULAP_OK)
+        visit_end(visit);
+    return status;
+}
+
+static inline gpulap_status visit_result(struct visit *visit, CUresult result, const char *call)
+{
+    return result == CUDA_SUCCESS ? GPULAP_OK
+                                  : surely_failure(gpulap__visit_failed(visit, result, call));
+}
+
+/* Calls cu<name>, and gives a status. */
+#define CALL(visit, name, ...) visit_result(visit, (visit)->cu->name(__VA_ARGS__), "cu" #name)
+
+/* For calls off the hot path, where both precautions cost nothing worth counting. */
+static inline gpulap_status visit_prepare(struct visit *visit)
+{
+    TRY(gpulap__visit_make_current(visit));
+    return gpulap__visit_relax(visit);
+}

@@ -1,0 +1,86 @@
+/* Runs a graph of short kernels twice over: between two stamps, and then with a stamp after each.
+ * The difference is what the extra stamps cost. */
+#include "graph/calibration.h"
+
+#include "core/event.h"
+#include "core/stream.h"
+
+enum {
+    KERNELS = 32,
+    RUNS = 7
+};
+
+struct builder {
+    struct visit *visit;
+    CUgraph graph;
+    CUgraphNode last;
+};
+
+static gpulap_status append(struct builder *builder, CUfunction kernel, void *argument)
+{
+    CUDA_KERNEL_NODE_PARAMS_v2 node = one_thread_of(kernel, &argument);
+    CUgraphNode before = builder->last;
+    return CALL(builder->visit, GraphAddKernelNode, &builder->last, builder->graph,
+                before ? &before : NULL, before != NULL, &node);
+}
+
+static gpulap_status build(struct builder *builder, const struct ring *ring,
+                           CUgraphExec *executable)
+{
+    struct stamp_arguments stamp = gpulap__ring_arguments(ring, 0, gpulap__ring_new_key(), 0);
+    CUdeviceptr scratch = ring->slabs[0] + sizeof(uint64_t);
+    /* The first round is left out, since a graph's first kernels start late. */
+    for (int i = 0; i <= 2 * KERNELS; i++) {
+        TRY(append(builder, ring->clock_kernel, &scratch));
+        if (i == 0 || i >= KERNELS)
+            TRY(append(builder, ring->stamp_kernel, &stamp));
+    }
+    return CALL(builder->visit, GraphInstantiateWithFlags, executable, builder->graph, 0);
+}
+
+static gpulap_status read_cost(struct ring *ring, int64_t *cost_ns)
+{
+    struct stamp stamps[KERNELS + 2];
+    for (size_t i = 0; i < COUNT_OF(stamps); i++)
+        if (!gpulap__records_next(&ring->cursor, &stamps[i]))
+            return fail_saying(GPULAP_UNSUPPORTED, "This device's stamps do not reach the host, "
+                                                   "so graphs cannot be timed on it.");
+    int64_t plain_ns = stamps[1].entered_ns - stamps[0].entered_ns - stamps[0].inside_ns;
+    int64_t marked_ns = stamps[KERNELS + 1].entered_ns - stamps[1].entered_ns;
+    for (int i = 1; i <= KERNELS; i++)
+        marked_ns -= stamps[i].inside_ns;
+    *cost_ns = max_ns((marked_ns - plain_ns) / (KERNELS - 1), 0);
+    return GPULAP_OK;
+}
+
+static gpulap_status run(struct ring *ring, struct visit *visit, CUgraphExec executable,
+                         CUevent done)
+{
+    CUstream stream;
+    TRY(gpulap__stream_of_our_own(visit, &stream));
+    for (int i = 0; i < RUNS; i++)
+        TRY(CALL(visit, GraphLaunch, executable, stream));
+    TRY(gpulap__event_record(visit, done, stream));
+    TRY(gpulap__event_wait(visit, done, GPULAP_WAIT_DEFAULT, GPULAP_FOREVER, NULL));
+    int64_t costs[RUNS];
+    for (int i = 0; i < RUNS; i++)
+        TRY(read_cost(ring, &costs[i]));
+    qsort(costs, RUNS, sizeof *costs, compare_ns);
+    ring->cost_ns = costs[RUNS / 2];
+    return GPULAP_OK;
+}
+
+gpulap_status gpulap__ring_calibrate(struct ring *ring, struct visit *visit, CUevent done)
+{
+    struct builder builder = {.visit = visit};
+    CUgraphExec executable = NULL;
+    TRY(gpulap__ring_allow_slot(ring, visit, 0));
+    TRY(CALL(visit, GraphCreate, &builder.graph, 0));
+    gpulap_status status = build(&builder, ring, &executable);
+    if (status == GPULAP_OK) {
+        status = run(ring, visit, executable, done);
+        visit->cu->GraphExecDestroy(executable);
+    }
+    visit->cu->GraphDestroy(builder.graph);
+    return status;
+}

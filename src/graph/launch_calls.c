@@ -1,0 +1,216 @@
+/* gpulap_graph: telling gpulap of launches, so that their results know their stream and time. */
+#include "core/stream.h"
+#include "graph/survey.h"
+
+#include <gpulap/graph.h>
+
+struct gpulap_graph {
+    gpulap_queue *queue;
+    CUgraphExec executable;
+    struct tie *tie;
+    bool is_launching; /* Between the before and the after call. */
+    uint32_t launch;   /* Its id then, or 0. */
+};
+
+/* This also proves that the executable came from the graph. */
+static gpulap_status tie_roots(gpulap_graph *graph, struct edit *edit, const struct survey *survey,
+                               const struct plan *plan)
+{
+    const struct ring *ring = edit->graphs->ring;
+    for (uint32_t i = 0; i < survey->count; i++) {
+        const struct surveyed_node *node = &survey->nodes[i];
+        const struct planned_mark *mark =
+            node->stamp.plan == plan ? &plan->marks[node->stamp.mark] : NULL;
+        if (!mark || mark->link_count > 0)
+            continue;
+        struct stamp_arguments arguments =
+            gpulap__ring_arguments(ring, mark->slot, plan->key, mark->span_count);
+        arguments.tie = graph->tie->number;
+        CUDA_KERNEL_NODE_PARAMS_v2 kernel =
+            one_thread_of(ring->stamp_kernel, (void *[]){&arguments});
+        TRY(GRAPH_CALL(edit->visit, GraphExecKernelNodeSetParams, graph->executable, node->handle,
+                       &kernel));
+    }
+    return GPULAP_OK;
+}
+
+static gpulap_status tie(gpulap_graph *graph, struct edit *edit, const struct survey *survey)
+{
+    const struct plan *plan = NULL;
+    for (uint32_t i = 0; i < survey->count && !(plan && plan->span_count > 0); i++)
+        plan = survey->order[i]->stamp.plan;
+    if (!plan || plan->span_count == 0)
+        return fail_because(GPULAP_INVALID_HANDLE, GPULAP_CAUSE_NO_SPANS);
+    graphs_lock(edit->graphs);
+    gpulap_status status = gpulap__tie_create(&edit->graphs->launches, plan, &graph->tie);
+    graphs_unlock(edit->graphs);
+    TRY(status);
+    return tie_roots(graph, edit, survey, plan);
+}
+
+static gpulap_status set_up(gpulap_graph *graph, struct visit *visit, CUgraph cugraph)
+{
+    if (!graphs_of(graph->queue))
+        return fail_because(GPULAP_INVALID_HANDLE, GPULAP_CAUSE_NO_SPANS);
+    struct edit edit;
+    struct survey survey;
+    TRY(gpulap__edit_begin(&edit, graph->queue, visit));
+    gpulap_status status = gpulap__survey(&edit, cugraph, &survey);
+    if (status == GPULAP_OK)
+        status = tie(graph, &edit, &survey);
+    gpulap__survey_free(&survey);
+    gpulap__edit_end(&edit);
+    return status;
+}
+
+gpulap_status gpulap_graph_create(gpulap_queue *queue, CUgraph cugraph, CUgraphExec executable,
+                                  gpulap_graph **graph)
+{
+    if (graph)
+        *graph = NULL;
+    if (!queue || !cugraph || !executable || !graph)
+        return fail_null();
+    struct visit visit;
+    TRY(visit_begin(&visit, queue->member.context));
+    gpulap_graph *made = calloc(1, sizeof *made);
+    if (made) {
+        made->queue = queue;
+        made->executable = executable;
+        atomic_fetch_add(&queue->references, 1);
+    }
+    gpulap_status status = made ? set_up(made, &visit, cugraph) : fail(GPULAP_OUT_OF_MEMORY);
+    visit_end(&visit);
+    if (status == GPULAP_OK)
+        *graph = made;
+    else
+        gpulap_graph_destroy(made);
+    return status;
+}
+
+void gpulap_graph_destroy(gpulap_graph *graph)
+{
+    if (!graph)
+        return;
+    if (graph->tie && !gpulap__forked) {
+        graphs_lock(graphs_of(graph->queue));
+        gpulap__tie_unreference(graph->tie);
+        graphs_unlock(graphs_of(graph->queue));
+    }
+    gpulap__queue_unreference(graph->queue);
+    free(graph);
+}
+
+static void cancel_launch(gpulap_graph *graph)
+{
+    struct graphs *graphs = graphs_of(graph->queue);
+    if (graph->launch == 0)
+        return;
+    graphs_lock(graphs);
+    gpulap__launches_remove(&graphs->launches,
+                            gpulap__launches_find(&graphs->launches, graph->launch));
+    graphs_unlock(graphs);
+    graph->launch = 0;
+}
+
+/* Nothing follows the graph on its stream: a mark that waits for it would hold up its channel. */
+static gpulap_status announce(gpulap_graph *graph, struct visit *visit, CUstream stream)
+{
+    struct graphs *graphs = graphs_of(graph->queue);
+    uint64_t stream_id;
+    TRY(gpulap__visit_make_current(visit));
+    TRY(stream_identify(visit, &stream, &stream_id));
+    gpulap__graphs_anchor(graphs, visit);
+    graphs_lock(graphs);
+    gpulap_status status =
+        gpulap__launches_add(&graphs->launches, graph->tie, stream_id, &graph->launch);
+    graphs_unlock(graphs);
+    TRY(status);
+
+    const struct ring *ring = graphs->ring;
+    struct stamp_arguments arguments = gpulap__ring_arguments(ring, LAUNCH_SLOT, graph->launch, 0);
+    status = CALL(visit, LaunchKernel, ring->stamp_kernel, 1, 1, 1, 1, 1, 1, 0, stream,
+                  (void *[]){&arguments}, NULL);
+    if (status != GPULAP_OK)
+        cancel_launch(graph);
+    return status;
+}
+
+static gpulap_status fail_unpaired(void)
+{
+    return fail_because(GPULAP_INVALID_STATE, GPULAP_CAUSE_UNPAIRED_LAUNCH);
+}
+
+gpulap_status gpulap_graph_before_launch(gpulap_graph *graph, CUstream stream)
+{
+    if (!graph)
+        return fail_null();
+    if (graph->is_launching)
+        return fail_unpaired();
+    graph->is_launching = true;
+    graph->tie->launch_count++;
+    if (graph->queue->is_destroyed)
+        return fail_because(GPULAP_INVALID_HANDLE, GPULAP_CAUSE_QUEUE_DESTROYED);
+
+    struct visit visit;
+    TRY(visit_begin(&visit, graph->queue->member.context));
+    gpulap_status status = announce(graph, &visit, stream);
+    visit_end(&visit);
+    return status;
+}
+
+/* Setting the alarm takes microseconds, so it comes after the launch. */
+gpulap_status gpulap_graph_after_launch(gpulap_graph *graph)
+{
+    if (!graph)
+        return fail_null();
+    if (!graph->is_launching)
+        return fail_unpaired();
+    bool was_announced = graph->launch != 0;
+    graph->is_launching = false;
+    graph->launch = 0;
+    if (!was_announced)
+        return GPULAP_OK;
+    gpulap_queue *queue = graph->queue;
+    TRY(check_not_forked());
+    queue_lock(queue);
+    gpulap__alarm_announce(&queue->alarm, gpulap_now_ns());
+    queue_unlock(queue);
+    return gpulap__context_status(queue->member.context);
+}
+
+static gpulap_status launch_in_visit(struct visit *visit, CUgraphExec executable, CUstream stream)
+{
+    TRY(stream_refuse_capture(visit, &stream));
+    return CALL(visit, GraphLaunch, executable, stream);
+}
+
+/* Even after a detach, as long as the CUcontext is there: the work is the caller's. */
+static gpulap_status launch(gpulap_graph *graph, CUstream stream)
+{
+    gpulap_context *context = graph->queue->member.context;
+    struct visit visit;
+    if (gpulap__context_is_detached(context) && context_exists(context, &(CUresult){0}))
+        visit_enter(&visit, context);
+    else
+        TRY(visit_begin(&visit, context));
+    gpulap_status status = launch_in_visit(&visit, graph->executable, stream);
+    visit_end(&visit);
+    return status;
+}
+
+gpulap_status gpulap_graph_launch(gpulap_graph *graph, CUstream stream)
+{
+    if (!graph || graph->is_launching)
+        return graph ? fail_unpaired() : fail_null();
+    gpulap_status announced = gpulap_graph_before_launch(graph, stream);
+    gpulap_error reason = announced == GPULAP_OK ? (gpulap_error){0} : *gpulap_last_error();
+    gpulap_status status = launch(graph, stream);
+    if (status != GPULAP_OK)
+        cancel_launch(graph);
+    gpulap_graph_after_launch(graph);
+    if (status != GPULAP_OK || announced == GPULAP_OK)
+        return status;
+    /* The caller must be able to tell that the work will run. */
+    reason.status = GPULAP_NOT_TIMED;
+    return fail_with(reason);
+}

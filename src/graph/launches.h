@@ -1,0 +1,77 @@
+/* Launches that we were told of. Each puts a stamp on its stream, just ahead of the graph. From
+ * then on the launch is running, and the next replay of its executable is its own. The functions
+ * need LOCK_PLANS, and take the queue's lock themselves. */
+#pragma once
+
+#include "graph/plan.h"
+#include "graph/ring.h"
+#include "queue/queue.h"
+
+/* What is known of a gpulap_graph's executable. It lives on while launches are in flight. */
+struct tie {
+    uint32_t references;
+    uint32_t number; /* Its roots stamp this, until the executable is updated. */
+    uint64_t launch_count;
+    uint32_t *root_ids; /* Their grid ids, which outlast an update, as far as they were seen. */
+    uint32_t root_count, known_root_count;
+    struct expectation durations;
+    struct stream_history history;
+    uint32_t span_count;
+    struct tied_span {
+        struct label *label, *parent;
+        uint64_t tag;
+        uint32_t last_launch; /* That has given its result. */
+    } spans[];
+};
+
+struct launch {
+    uint32_t id; /* 0 while the place is free. */
+    uint32_t spans_left;
+    struct tie *tie;
+    uint64_t stream_id, replay;
+    int64_t enqueued_ns;
+    struct expected_readings expected; /* None, if sampling passed it over. */
+    bool is_running;
+    int64_t started_gpu_ns;
+    uint32_t next_to_fail;
+    TAILQ_ENTRY(launch) by_age, running_link;
+};
+
+struct launches {
+    gpulap_queue *queue;
+    struct launch *places; /* By id. */
+    uint32_t last_id, count;
+    TAILQ_HEAD(, launch) by_age, running;
+};
+
+void gpulap__launches_init(struct launches *launches, gpulap_queue *queue);
+/* Needs no lock. */
+void gpulap__launches_free(struct launches *launches);
+
+gpulap_status gpulap__tie_create(struct launches *launches, const struct plan *plan,
+                                 struct tie **tie);
+void gpulap__tie_unreference(struct tie *tie);
+
+/* For the tie's latest launch. Its spans count as pending from here on. */
+gpulap_status gpulap__launches_add(struct launches *launches, struct tie *tie, uint64_t stream_id,
+                                   uint32_t *id);
+/* NULL once it is over. */
+struct launch *gpulap__launches_find(const struct launches *launches, uint32_t id);
+/* Ends a launch, and counts the spans that it still owes as cancelled. NULL is harmless. */
+void gpulap__launches_remove(struct launches *launches, struct launch *launch);
+void gpulap__launches_remove_running(struct launches *launches);
+void gpulap__launches_remove_all(struct launches *launches);
+
+/* The rest is for the poller. */
+void gpulap__launches_start(struct launches *launches, const struct stamp *stamp);
+/* The launch whose replay this root stamp opens, or NULL. */
+struct launch *gpulap__launches_match(struct launches *launches, const struct stamp *stamp,
+                                      uint32_t roots_last_launch);
+/* Call after committing the reading, if the launch expects one. This may end the launch. */
+void gpulap__launches_count_span(struct launches *launches, struct launch *launch, uint32_t span,
+                                 int64_t ended_gpu_ns);
+/* When to look for the end of the next replay; GPULAP_FOREVER if none is in flight. */
+int64_t gpulap__launches_forecast(struct launches *launches, const struct poll_setting *poll);
+/* Commits a failure for each span that is owed, as far as there is room. Tells if any is left. */
+bool gpulap__launches_fail(struct launches *launches, const gpulap_error *error);
+void gpulap__launches_name_oldest(const struct launches *launches, gpulap_queue_counters *counters);

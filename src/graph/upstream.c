@@ -1,0 +1,81 @@
+#include "graph/upstream.h"
+
+#include "graph/topology.h"
+
+#include <search.h>
+
+struct walk {
+    struct edit *edit;
+    const struct plan *plan;
+    struct links *links;
+    struct step {
+        CUgraphNode node;
+        bool has_work, overlaps; /* Between it and the point; and on its own edge there. */
+    } * waiting;
+    size_t waiting_count;
+    void *seen;
+    bool has_branches, has_graph;
+};
+
+static gpulap_status push(struct walk *walk, struct step step)
+{
+    TRY(GROW(walk->waiting, walk->waiting_count));
+    walk->waiting[walk->waiting_count++] = step;
+    return GPULAP_OK;
+}
+
+static gpulap_status add_link(struct links *links, uint32_t mark, struct step step)
+{
+    uint32_t index = 0;
+    while (index < links->count && links->items[index].mark != mark)
+        index++;
+    if (index == links->count) {
+        TRY(GROW(links->items, links->count));
+        links->items[links->count++] = (struct link){.mark = mark};
+    }
+    links->items[index].has_work |= step.has_work;
+    links->items[index].cuts_overlap |= step.overlaps;
+    return GPULAP_OK;
+}
+
+static gpulap_status take_step(struct walk *walk, struct step step)
+{
+    if (tfind(step.node, &walk->seen, compare_nodes))
+        return GPULAP_OK;
+    CUgraphNodeType type;
+    struct slot slot;
+    TRY(gpulap__edit_find_mark(walk->edit, step.node, &type, &slot));
+    if (slot.plan == walk->plan)
+        return add_link(walk->links, slot.mark, step);
+    if (!tsearch(step.node, &walk->seen, compare_nodes))
+        return fail(GPULAP_OUT_OF_MEMORY);
+
+    struct nodes before;
+    gpulap_status status = gpulap__node_dependencies(walk->edit->visit, step.node, &before);
+    walk->has_graph |= gpulap__node_holds_graph(type);
+    walk->has_branches |= before.count > 1;
+    for (size_t i = 0; i < before.count && status == GPULAP_OK; i++)
+        status = push(walk, (struct step){before.items[i], true, nodes_overlap(&before, i)});
+    gpulap__nodes_free(&before);
+    return status;
+}
+
+gpulap_status gpulap__links_upstream(struct edit *edit, const struct plan *plan,
+                                     const CUgraphNode *nodes, size_t count, struct links *links)
+{
+    *links = (struct links){0};
+    struct walk walk = {.edit = edit, .plan = plan, .links = links, .has_branches = count > 1};
+    gpulap_status status = GPULAP_OK;
+    for (size_t i = 0; i < count && plan->mark_count > 0 && status == GPULAP_OK; i++)
+        status = push(&walk, (struct step){.node = nodes[i]});
+    while (walk.waiting_count > 0 && status == GPULAP_OK)
+        status = take_step(&walk, walk.waiting[--walk.waiting_count]);
+    for (uint32_t i = 0; i < links->count; i++) {
+        links->items[i].has_branches = walk.has_branches;
+        links->items[i].has_graph = walk.has_graph && links->items[i].has_work;
+    }
+    while (walk.seen)
+        tdelete(*(void **)walk.seen, &walk.seen, compare_nodes);
+    free(walk.waiting);
+    return status;
+}

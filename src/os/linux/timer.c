@@ -1,0 +1,26 @@
+#include "os/timer.h"
+
+#include "os/linux/timespec.h"
+
+#include <errno.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+int gpulap__system_timer_open(int *timer)
+{
+    *timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    return *timer < 0 ? errno : 0;
+}
+
+void gpulap__system_timer_set(int timer, int64_t deadline)
+{
+    struct itimerspec setting = {0};
+    if (deadline != GPULAP_FOREVER)
+        setting.it_value = to_timespec(deadline > 0 ? deadline : 1); /* Zero would turn it off. */
+    timerfd_settime(timer, TFD_TIMER_ABSTIME, &setting, NULL);
+}
+
+void gpulap__system_timer_close(int timer)
+{
+    close(timer);
+}

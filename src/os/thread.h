@@ -1,0 +1,31 @@
+/* Sleeping, waking and locking. */
+#pragma once
+
+#include "os/clock.h"
+#include "system_types.h"
+
+#include <stdatomic.h>
+
+/* Differs between any two threads that are alive. */
+uintptr_t gpulap__thread_identity(void);
+
+/* Sleeps for `ns`, or GPULAP_FOREVER, while `word` holds `expected`. May return early. */
+void gpulap__sleep_on(const atomic_uint *word, unsigned expected, int64_t ns);
+/* The same, but the host program may cancel the thread meanwhile. Hold nothing across it. */
+void gpulap__sleep_cancellably(const atomic_uint *word, unsigned expected, int64_t ns);
+/* Safe in a signal handler. */
+void gpulap__wake_sleepers(const atomic_uint *word);
+/* Lets other threads run, for the shortest time that the system allows. */
+void gpulap__nap(void);
+
+/* A mutex of zero bytes is unlocked, and none needs to be destroyed. */
+void gpulap__mutex_lock(struct mutex *mutex);
+void gpulap__mutex_unlock(struct mutex *mutex);
+
+/* A flag that a driver callback can raise even after this library was unloaded: the function that
+ * raises it belongs to the system. It takes the flag's address. */
+typedef void (*flag_raiser)(void *);
+void gpulap__flag_init(struct flag *flag);
+flag_raiser gpulap__flag_raiser(void);
+void gpulap__flag_raise(struct flag *flag);
+bool gpulap__flag_is_raised(struct flag *flag);

@@ -1,0 +1,104 @@
+/* What a store holds. A mark is a point on a stream whose time the GPU notes. */
+#pragma once
+
+#include "queue/labels.h"
+
+#include <sys/queue.h>
+
+/* Something that waits in a lane for its turn to be read. */
+struct lane_entry {
+    struct lane_entry *next;
+    struct lane *lane;
+    /* Spans and marks are in one FIFO, and readings in another. This many of the other's entries
+     * come before this one on the stream. */
+    uint32_t others_before;
+    bool is_span;
+};
+
+struct fifo {
+    struct lane_entry *head, *tail;
+};
+
+/* One record of an event. A lap's two spans share one. */
+struct mark {
+    struct lane_entry entry;
+    CUevent event;   /* Taken at first use, and kept. */
+    int64_t time_ns; /* Its place on the host clock; until then, the earliest that it can be. */
+    int64_t error_ns;
+    uint32_t references;
+    bool is_placed;
+};
+
+enum __attribute__((packed)) span_state {
+    SPAN_FREE,
+    SPAN_BUSY, /* A thread is recording one of its marks. */
+    SPAN_OPEN,
+    SPAN_ENDED,
+};
+
+struct span {
+    struct lane_entry entry;
+    TAILQ_ENTRY(span) by_age;
+    LIST_ENTRY(span) open_link;
+    gpulap_span handle;
+    gpulap_span latest_at_end; /* The newest handle when it ended: older spans overlapped it. */
+    struct mark *start, *stop;
+    struct label *label, *parent;
+    uint64_t tag;
+    CUstream stream;
+    int64_t enqueued_ns, end_call_ns;
+    int32_t cu_result;
+    _Atomic enum span_state state;
+    uint8_t status, cause, flags;
+    bool was_behind; /* The GPU had not reached its start when the host ended it. */
+};
+
+/* A result that was worked out elsewhere, and only waits for its turn: a graph's. */
+struct reading {
+    struct lane_entry entry;
+    gpulap_result result;
+};
+
+/* A handle's top bits give its kind. A stored span's is a serial number above its slot's index, so
+ * a stale one matches nothing. */
+#define SPAN_SKIPPED UINT64_C(0)
+#define HANDLE_PAUSED (UINT64_C(1) << 61)
+#define HANDLE_IN_STORE (UINT64_C(1) << 62)
+#define HANDLE_IN_CAPTURE (UINT64_C(1) << 63)
+
+static inline void fifo_push(struct fifo *fifo, struct lane_entry *entry)
+{
+    entry->next = NULL;
+    *(fifo->head ? &fifo->tail->next : &fifo->head) = entry;
+    fifo->tail = entry;
+}
+
+static inline struct lane_entry *fifo_pop(struct fifo *fifo)
+{
+    struct lane_entry *entry = fifo->head;
+    fifo->head = entry->next;
+    return entry;
+}
+
+/* For counters that wrap. */
+static inline bool has_reached(uint32_t count, uint32_t wanted)
+{
+    return (int32_t)(count - wanted) >= 0;
+}
+
+/* A result with no time in it yet. */
+static inline gpulap_result result_of(const struct label *label, const struct label *parent,
+                                      uint64_t tag)
+{
+    return (gpulap_result){
+        .label = label->number,
+        .name = label->text,
+        .parent_name = parent ? parent->text : NULL,
+        .tag = tag,
+        .duration_ns = GPULAP_NO_TIME,
+        .enqueued_ns = GPULAP_NO_TIME,
+        .began_ns = GPULAP_NO_TIME,
+        .ended_ns = GPULAP_NO_TIME,
+        .error_ns = GPULAP_NO_TIME,
+    };
+}

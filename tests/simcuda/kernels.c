@@ -1,0 +1,140 @@
+/* What kernels do. PTX is not run: a few known kernels act here, at the moment that they start or
+ * end, and the others only take the time of an empty one. */
+#include "sim.h"
+
+#include "graph/stamp.h"
+
+enum {
+    STAMP_TIME = 950,
+    STAMP_INSIDE = 256
+};
+
+/* A binary heap, soonest first. */
+static struct effect *effects;
+static size_t effect_count, effect_room;
+
+static bool is_named(const struct kernel *kernel, const char *name)
+{
+    return kernel->function && strcmp(kernel->function->name, name) == 0;
+}
+
+void *sim_host_pointer(CUdeviceptr address)
+{
+    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+struct kernel sim_kernel(CUfunction function, void **arguments)
+{
+    struct kernel kernel = {.function = function, .duration_ns = EMPTY_KERNEL_TIME};
+    for (size_t i = 0, at = 0; i < function->parameter_count; i++) {
+        size_t words = (function->parameter_sizes[i] + 7) / 8;
+        if (at + words <= sizeof kernel.words / sizeof *kernel.words)
+            memcpy(&kernel.words[at], arguments[i], function->parameter_sizes[i]);
+        at += words;
+    }
+    if (is_named(&kernel, "spin") || is_named(&kernel, "clocked_spin"))
+        kernel.duration_ns += (int64_t)kernel.words[0];
+    if (is_named(&kernel, "gpulap_stamp"))
+        kernel.duration_ns = STAMP_TIME;
+    return kernel;
+}
+
+static void stamp(const struct effect *effect, uint64_t now)
+{
+    struct stamp_arguments with;
+    memcpy(&with, effect->kernel.words, sizeof with);
+    uint64_t *head = effect->kernel.function->module_word;
+    uint32_t position = (uint32_t)*head;
+    *head += with.step;
+    uint64_t run = with.key;
+    uint64_t *counter = sim_host_pointer(with.counter);
+    if (counter) {
+        run = (*counter ^ with.key) >> 32 ? with.key : *counter;
+        *counter = run + 1;
+    }
+    uint64_t turn = position >> with.ring_bits;
+    const uint64_t words[] = {now, run << 24 | with.tie, *head >> 32 << 24 | with.slot,
+                              effect->grid_id << 24 | turn << 8 | STAMP_INSIDE / INSIDE_UNIT};
+    struct record *records = sim_host_pointer(with.records);
+    for (size_t i = 0; i < 4; i++)
+        records[position % (1U << with.ring_bits)].words[i] = words[i] << 8 | (turn & 0xff);
+}
+
+static void apply(const struct effect *effect)
+{
+    const struct kernel *kernel = &effect->kernel;
+    uint64_t now = (uint64_t)sim_gpu_time(effect->at_ns) / 32 * 32;
+    if (effect->released)
+        sim_release(effect->released);
+    else if (effect->at_ns >= sim_fault_at_ns)
+        return;
+    if (is_named(kernel, "gpulap_stamp"))
+        stamp(effect, now);
+    if (is_named(kernel, "gpulap_clock"))
+        *(_Atomic uint64_t *)sim_host_pointer(kernel->words[0]) = now;
+    if (is_named(kernel, "clocked_spin")) {
+        _Atomic uint64_t *clocks = sim_host_pointer(kernel->words[1]);
+        clocks[0] = now;
+        clocks[1] = now + kernel->words[0];
+    }
+}
+
+void sim_schedule(struct effect effect)
+{
+    if (effect.kernel.function && effect.kernel.function->faults && effect.at_ns < sim_fault_at_ns)
+        sim_fault_at_ns = effect.at_ns;
+    if (!effect.released && !is_named(&effect.kernel, "gpulap_stamp") &&
+        !is_named(&effect.kernel, "gpulap_clock") && !is_named(&effect.kernel, "clocked_spin"))
+        return;
+    if (effect_count == effect_room)
+        effects = sim_reallocate(effects, (effect_room += effect_room + 64) * sizeof *effects);
+    size_t at = effect_count++;
+    for (; at > 0 && effects[(at - 1) / 2].at_ns > effect.at_ns; at = (at - 1) / 2)
+        effects[at] = effects[(at - 1) / 2];
+    effects[at] = effect;
+}
+
+void sim_apply_effects(void)
+{
+    for (int64_t now = effect_count ? sim_now() : 0; effect_count && effects[0].at_ns <= now;) {
+        apply(&effects[0]);
+        struct effect last = effects[--effect_count];
+        size_t at = 0;
+        for (size_t child; (child = 2 * at + 1) < effect_count; at = child) {
+            child += child + 1 < effect_count && effects[child + 1].at_ns < effects[child].at_ns;
+            if (effects[child].at_ns >= last.at_ns)
+                break;
+            effects[at] = effects[child];
+        }
+        effects[at] = last;
+    }
+}
+
+static void run_polynomial(const uint64_t *words)
+{
+    float *y = sim_host_pointer(words[0]);
+    const float *x = sim_host_pointer(words[1]);
+    for (uint64_t i = 0; i < words[2]; i++) {
+        float sum = 0;
+        for (uint64_t term = 0; term < words[3]; term++)
+            sum = sum * x[i] + 1;
+        y[i] = sum;
+    }
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void **arguments, void **extra)
+{
+    ENTER();
+    (void)grid_x, (void)grid_y, (void)grid_z, (void)shared_bytes, (void)extra;
+    if ((uint64_t)block_x * block_y * block_z > 1024)
+        return CUDA_ERROR_INVALID_VALUE;
+    struct kernel kernel = sim_kernel(function, arguments);
+    struct op op = {.kernel = kernel, .duration_ns = kernel.duration_ns};
+    if (is_named(&kernel, "gpulap_gate"))
+        op.gate = sim_host_pointer(kernel.words[0]);
+    if (is_named(&kernel, "polynomial"))
+        run_polynomial(kernel.words);
+    return sim_work(stream, CU_GRAPH_NODE_TYPE_KERNEL, op);
+}
