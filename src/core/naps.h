@@ -13,7 +13,7 @@ static inline int64_t next_nap_ns(const struct expectation *waits, int64_t waite
                                   int64_t wake_cost_ns)
 {
     enum {
-        CPU_SHARE = 12,
+        CPU_SHARE = 14,
         LEAST_SHARE = 4,    /* Near the expected end. */
         OVERDUE_SHARE = 64, /* In a long wait, naps grow to one part in this many of it. */
     };

@@ -25,9 +25,11 @@ struct series {
 };
 
 void series_add(struct series *series, int64_t value);
+double series_total(const struct series *series);
 double series_median(struct series *series);
 double quantile(int64_t *values, size_t count, double fraction);
 
+int64_t log_uniform(uint64_t *seed, int64_t low, int64_t high);
 int64_t cpu_time_ns(clockid_t clock);
 gpulap_queue *new_queue(gpulap_queue_options options, gpulap_label *label);
 /* Takes exactly so many results, which have all finished; `results` may be NULL. */
@@ -35,6 +37,20 @@ void take_finished(gpulap_queue *queue, gpulap_result *results, size_t count);
 int64_t elapsed_ns(CUevent from, CUevent to);
 /* The host time of two records and a read, called directly. */
 int64_t floor_ns(void);
+
+/* The mean time of polls that must all find nothing. */
+int64_t time_empty_polls(gpulap_queue *queue, int count);
+
+struct replayable {
+    CUgraphExec executable;
+    gpulap_graph *graph; /* NULL for plain launches. */
+};
+/* Destroys the source. With a queue, launches go through gpulap. */
+struct replayable make_replayable(CUgraph source, gpulap_queue *told);
+void replay(const struct replayable *graph, CUstream on);
+/* Its GPU time, with all of it submitted before any of it runs. */
+int64_t time_replay(const struct replayable *graph);
+void destroy_replayable(const struct replayable *graph);
 
 /* For the entry points that the simulated driver, which we link against, does not have. */
 #define DRIVER_ENTRY(name, version) ((PFN_##name##_v##version)find_entry(#name, version))
@@ -76,6 +92,8 @@ bool has_reference(void);
 int64_t reference_ns(size_t workload, gpulap_cache cache);
 void print_references(void);
 void print_one_answer(void);
+void print_side_by_side(void);
+void print_bytes_for_a_span(void);
 
 void bench_timer(void);
 void bench_short_wait(void);
@@ -86,6 +104,10 @@ void bench_threads(void);
 void bench_empty_poll(void);
 void bench_stream_cost(void);
 void bench_wake(void);
+void bench_host_bound(void);
+void bench_scale(void);
+void bench_graph_concurrency(void);
+void bench_graph_polling(void);
 void bench_graph_cost(void);
 void bench_graph_error(void);
 void bench_graph_replays(void);

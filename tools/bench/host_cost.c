@@ -1,6 +1,7 @@
 /* What timing costs the host, against the floor: two records and one read, called directly. */
 #include "bench.h"
 
+#include <poll.h>
 #include <pthread.h>
 
 enum {
@@ -111,8 +112,36 @@ static void run_span_case(struct span_case c)
         take_finished(queue, NULL, c.batch);
         series_add(&ours, gpulap_now_ns() - started);
     }
+    if (c.is_watched && c.batch == 1) /* A median would hide the timer being set now and then. */
+        figure(series_total(&ours) / series_total(&floor), "%s_mean_vs_floor", c.stem);
     figure(series_median(&ours) / (double)c.batch, "%s_ns", c.stem);
     figure(series_median(&ours) / series_median(&floor), "%s_vs_floor", c.stem);
+    gpulap_queue_destroy(queue);
+}
+
+/* As above, but each poll waits for the descriptor, so the timer must be set for each span. The
+ * wait is off the clock. */
+static void run_spans_in_a_loop(void)
+{
+    gpulap_label label;
+    gpulap_queue *queue = new_queue((gpulap_queue_options){0}, &label);
+    struct pollfd readable = {gpulap_queue_fd(queue), POLLIN, 0};
+    struct series ours = {0}, floor = {0};
+    for (int round = 0; round < 2001; round++) {
+        series_add(&floor, time_floor(1, 1, false));
+        gpulap_span span;
+        int64_t started = gpulap_now_ns();
+        gpulap_span_begin(queue, streams[0], label, 0, &span);
+        gpulap_span_end(queue, span);
+        skip_gpu_time(&started);
+        int64_t paused = gpulap_now_ns();
+        poll(&readable, 1, -1);
+        started += gpulap_now_ns() - paused;
+        take_finished(queue, NULL, 1);
+        series_add(&ours, gpulap_now_ns() - started);
+    }
+    figure(series_median(&ours), "queue.span_singly_woken_ns");
+    figure(series_median(&ours) / series_median(&floor), "queue.span_singly_woken_vs_floor");
     gpulap_queue_destroy(queue);
 }
 
@@ -131,6 +160,8 @@ void bench_span(void)
     set_up();
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         run_span_case(cases[i]);
+    if (may_want("queue.span_singly_woken"))
+        run_spans_in_a_loop();
 }
 
 void bench_lap(void)
@@ -270,9 +301,6 @@ void bench_threads(void)
 
 static int64_t time_empty_poll(gpulap_queue *queue, size_t stream_count, size_t spans)
 {
-    enum {
-        POLLS = 1000
-    };
     gate held = gate_close(stream);
     for (size_t i = 0; i < stream_count; i++)
         gpu_follow(streams[i], stream);
@@ -281,13 +309,7 @@ static int64_t time_empty_poll(gpulap_queue *queue, size_t stream_count, size_t 
         MUST(gpulap_span_begin(queue, streams[i % stream_count], 1, 0, &span));
         MUST(gpulap_span_end(queue, span));
     }
-    gpulap_result result;
-    size_t count;
-    int64_t started = gpulap_now_ns();
-    for (int i = 0; i < POLLS; i++)
-        if (gpulap_queue_poll(queue, &result, 1, &count) != GPULAP_NOT_READY)
-            abort();
-    int64_t ns = (gpulap_now_ns() - started) / POLLS;
+    int64_t ns = time_empty_polls(queue, 1000);
     gate_open(held);
     CU(cuCtxSynchronize());
     take_finished(queue, NULL, spans);

@@ -24,6 +24,10 @@ static const struct {
     {bench_empty_poll, {"queue.poll"}},
     {bench_stream_cost, {"queue.stream_cost"}},
     {bench_wake, {"queue.wake"}},
+    {bench_host_bound, {"queue.host_bound"}},
+    {bench_scale, {"queue.scale"}},
+    {bench_graph_concurrency, {"graph.concurrent", "graph.branched"}},
+    {bench_graph_polling, {"graph.poll", "graph.idle"}},
     {bench_graph_cost, {"graph.stream_cost", "graph.wall_cost"}},
     {bench_graph_error, {"graph.error"}},
     {bench_graph_replays, {"graph.replays"}},
@@ -71,17 +75,21 @@ static int print_usage(FILE *out)
 
 int main(int argc, char **argv)
 {
-    /* The last two are how the benchmark asks a fresh process. */
+    /* The last four are how the benchmark asks a fresh process, and count from 0. */
     static const struct option options[] = {
-        {"tsv", 0, NULL, 't'},        {"quick", 0, NULL, 'q'},      {"help", 0, NULL, 'h'},
-        {"references", 0, NULL, 'r'}, {"one-answer", 0, NULL, 'a'}, {0}};
+        {"tsv", 0, NULL, 't'},      {"quick", 0, NULL, 'q'},
+        {"help", 0, NULL, 'h'},     {"references", 0, NULL, 0},
+        {"one-answer", 0, NULL, 1}, {"side-by-side", 0, NULL, 2},
+        {"span-bytes", 0, NULL, 3}, {0}};
+    static void (*const errands[])(void) = {print_references, print_one_answer, print_side_by_side,
+                                            print_bytes_for_a_span};
     void (*errand)(void) = NULL;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 'h' || option == '?')
             return print_usage(option == 'h' ? stdout : stderr);
         wants_tsv |= option == 't';
         is_quick |= option == 'q';
-        errand = option == 'r' ? print_references : option == 'a' ? print_one_answer : errand;
+        errand = (size_t)option < COUNT_OF(errands) ? errands[option] : errand;
     }
     if (argc - optind > 1)
         return print_usage(stderr);

@@ -16,11 +16,15 @@ endif
 executable('gpulap-bench',
   'calls.c',
   'common.c',
+  'graph_concurrency.c',
+  'graph_polling.c',
   'graphs.c',
+  'host_bound.c',
   'host_cost.c',
   'main.c',
   'measuring.c',
   'reports.c',
+  'scale.c',
   'timeline.c',
   'waking.c',
   'watcher.c',
@@ -29,4 +33,6 @@ executable('gpulap-bench',
   dependencies: [host, report_dep, has_reference ? cupti : []],
 )
 
-fs.copyfile('peers.py')
+foreach script : ['binding.py', 'decoder.py', 'peers.py']
+  fs.copyfile(script)
+endforeach

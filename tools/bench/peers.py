@@ -15,22 +15,13 @@ from typing import Any
 import cupy
 import torch
 import triton.testing
+from binding import check, figure, lib
 from cuda.core import Device, EventOptions
 
 HERE = Path(__file__).parent
 SPANS = 256
 WORK_KERNELS = 1
 Work = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)
-lib = ctypes.CDLL("libgpulap.so.0")
-
-
-def figure(name: str, value: float) -> None:
-    print(f"{name}\t{value:.{0 if abs(value) > 99 else 3}f}", flush=True)
-
-
-def check(status: int) -> None:
-    if status != 0:
-        raise RuntimeError(f"gpulap status {status}")
 
 
 def span_cost_ns(record: Callable[[], Any], read: Callable[[Any, Any], float]) -> float:

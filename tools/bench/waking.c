@@ -96,8 +96,7 @@ static size_t launch(struct loop *loop, const struct wake_case *c)
     static PFN_cuLaunchHostFunc_v10000 launch_host_function;
     if (!launch_host_function)
         launch_host_function = DRIVER_ENTRY(cuLaunchHostFunc, 10000);
-    double ratio = (double)c->longest_ns / (double)c->shortest_ns;
-    int64_t length = llround((double)c->shortest_ns * pow(ratio, random_fraction(&loop->seed)));
+    int64_t length = log_uniform(&loop->seed, c->shortest_ns, c->longest_ns);
     gpulap_span span = 0;
     if (loop->queue)
         MUST(gpulap_span_begin(loop->queue, stream, 1, 0, &span));
@@ -181,7 +180,7 @@ void bench_wake(void)
         {"queue.wake_steady", 1960 * MICROSECOND, 2040 * MICROSECOND, 1, 50, 6},
         {"queue.wake_random", 200 * MICROSECOND, 20 * MILLISECOND, 1, 50, 6},
         {"queue.wake_backlog", 1960 * MICROSECOND, 2040 * MICROSECOND, 8, 100, 3},
-        {"queue.wake_long", 2 * SECOND, 2 * SECOND, 1, 1, 2},
+        {"queue.wake_long", 2 * SECOND, 2 * SECOND, 1, 4, 2},
         {"queue.wake_2us", 2 * MICROSECOND, 2 * MICROSECOND, 1, 100, 5},
         {"queue.wake_200us", 196 * MICROSECOND, 204 * MICROSECOND, 1, 100, 5},
         {"queue.wake_20ms", 19600 * MICROSECOND, 20400 * MICROSECOND, 1, 10, 3},
