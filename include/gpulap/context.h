@@ -58,8 +58,8 @@ GPULAP_API gpulap_status gpulap_attach(CUcontext cucontext, const gpulap_attach_
 /**
  * Gives a context back, before its owner destroys it.
  *
- * It frees what gpulap holds in the driver, and so can wait as the driver does: behind another
- * thread's blocked launch and, if graphs were timed, for the kernels that are running.
+ * It never waits for the GPU, but destroying events can wait as the driver does: behind another
+ * thread's blocked launch.
  *
  * Releases the CUDA events of every object made from @p context. Those objects, their waits and
  * their pending spans then give ::GPULAP_DETACHED, and may be destroyed at any later time. On

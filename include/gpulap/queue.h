@@ -186,8 +186,8 @@ GPULAP_API int gpulap_queue_fd(gpulap_queue *queue);
 /**
  * For loops without descriptors. Ask again after ending a span.
  *
- * @return Nanoseconds until a poll is due; ::GPULAP_FOREVER while no ended span is pending and no
- * marked graph is alive.
+ * @return Nanoseconds until a poll is due; ::GPULAP_FOREVER while no ended span is pending, unless
+ * the queue has put a span into a graph.
  */
 GPULAP_API int64_t gpulap_queue_next_poll_ns(gpulap_queue *queue);
 

@@ -85,8 +85,6 @@ static void free_resources(struct visit *visit)
     gpulap__events_destroy_spare(visit);
     if (context->own_stream)
         visit->cu->StreamDestroy(context->own_stream);
-    if (context->clean_up && visit_prepare(visit) == GPULAP_OK)
-        context->clean_up(context, visit);
 }
 
 static gpulap_status give_back(gpulap_context *context)
@@ -104,8 +102,6 @@ static gpulap_status give_back(gpulap_context *context)
         visit_enter(&visit, context);
         free_resources(&visit);
         visit_end(&visit);
-    } else if (context->clean_up) {
-        context->clean_up(context, NULL);
     }
     return GPULAP_OK;
 }
@@ -125,10 +121,7 @@ void gpulap_abandon(gpulap_context *context)
 {
     if (!context)
         return;
-    if (!gpulap__forked) {
+    if (!gpulap__forked)
         gpulap__context_end(context, GPULAP_CONTEXT_LOST, 0);
-        if (context->clean_up)
-            context->clean_up(context, NULL);
-    }
     gpulap__context_unreference(context);
 }

@@ -8,8 +8,6 @@
 #include <gpulap/context.h>
 #include <sys/queue.h>
 
-struct visit;
-
 /* The first field of every object that is made from a context. Neither callback may block or call
  * the driver. */
 struct member {
@@ -37,8 +35,6 @@ struct gpulap_context {
     struct driver driver;
 
     _Atomic(CUstream) own_stream; /* Made at first use. */
-    /* Optional. Frees what outlives the members. The visit is NULL if the CUcontext is dead. */
-    void (*_Atomic clean_up)(gpulap_context *, struct visit *);
 
     atomic_uint references; /* The attachment's and each member's. */
     struct mutex lock;      /* LOCK_MEMBERS */

@@ -57,9 +57,6 @@ typedef CUresult (*PFN_cuEventElapsedTime_v12080)(float *, CUevent, CUevent);
     X(StreamUpdateCaptureDependencies, 11030)                                                      \
     X(StreamBeginCapture, 10010)                                                                   \
     X(StreamEndCapture, 10000)                                                                     \
-    X(UserObjectCreate, 11030)                                                                     \
-    X(UserObjectRelease, 11030)                                                                    \
-    X(GraphRetainUserObject, 11030)                                                                \
     X(GraphCreate, 10000)                                                                          \
     X(GraphDestroy, 10000)                                                                         \
     X(GraphGetNodes, 10000)                                                                        \

@@ -84,6 +84,7 @@ gpulap_status gpulap__event_query(struct visit *visit, CUevent event)
 struct naps {
     int64_t count;
     int64_t cpu_before_ns;
+    int64_t cost_ns;
 };
 
 static int64_t measure_wake_cost(struct naps *naps)
@@ -91,13 +92,13 @@ static int64_t measure_wake_cost(struct naps *naps)
     int64_t cpu_ns = gpulap__thread_cpu_ns();
     if (naps->count++ == 0)
         naps->cpu_before_ns = cpu_ns;
-    return (cpu_ns - naps->cpu_before_ns) / max_ns(naps->count - 1, 1);
+    return naps->cost_ns = (cpu_ns - naps->cpu_before_ns) / max_ns(naps->count - 1, 1);
 }
 
 gpulap_status gpulap__event_wait(struct visit *visit, CUevent event, gpulap_wait_mode mode,
-                                 int64_t timeout_ns, struct expectation *history)
+                                 int64_t timeout_ns, struct wait_history *history)
 {
-    struct expectation none = {0};
+    struct wait_history none = {0};
     if (!history)
         history = &none;
     if (mode == GPULAP_WAIT_BLOCKING && timeout_ns == GPULAP_FOREVER) {
@@ -112,7 +113,7 @@ gpulap_status gpulap__event_wait(struct visit *visit, CUevent event, gpulap_wait
         int64_t waited = gpulap_now_ns() - started;
         gpulap_status status = gpulap__event_query(visit, event);
         if (status == GPULAP_OK)
-            expectation_learn(history, waited);
+            wait_history_learn(history, waited, naps.count * naps.cost_ns);
         if (status != GPULAP_NOT_READY)
             return status;
         if (waited >= timeout_ns)

@@ -22,7 +22,7 @@ gpulap_status gpulap__event_record(struct visit *visit, CUevent event, CUstream 
 gpulap_status gpulap__event_query(struct visit *visit, CUevent event);
 /* `history`, which may be NULL, holds how long such waits take, and learns from this one. */
 gpulap_status gpulap__event_wait(struct visit *visit, CUevent event, gpulap_wait_mode mode,
-                                 int64_t timeout_ns, struct expectation *history);
+                                 int64_t timeout_ns, struct wait_history *history);
 
 /* After this, gpulap__event_is_pending reports no failure and so takes no lock. */
 gpulap_status gpulap__event_prepare_reads(struct visit *visit);

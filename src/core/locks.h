@@ -8,7 +8,7 @@
 enum lock_rank {
     LOCK_GRAPH_EDITS, /* The only one that is held across driver calls that can block. */
     LOCK_MEMBERS,
-    LOCK_PLANS,
+    LOCK_GRAPHS,
     LOCK_IDLE_RINGS,
     LOCK_LABELS,
     LOCK_QUEUE,

@@ -51,11 +51,14 @@ static inline gpulap_status stream_identify(struct visit *visit, CUstream *strea
     return stream_get_id(visit, *stream, id);
 }
 
-/* Checks that an interval can end on the stream where it began. */
+/* Checks that an interval can end on the stream where it began. Only the per-thread handle can come
+ * to name another stream; a destroyed one cannot be asked at all. */
 static inline gpulap_status stream_confirm(struct visit *visit, CUstream stream, uint64_t id)
 {
-    uint64_t id_now;
-    TRY(stream_identify(visit, &stream, &id_now));
+    TRY(stream_refuse_capture(visit, &stream));
+    uint64_t id_now = id;
+    if (stream == CU_STREAM_PER_THREAD)
+        TRY(stream_get_id(visit, stream, &id_now));
     return id_now == id ? GPULAP_OK
                         : fail_because(GPULAP_INVALID_HANDLE, GPULAP_CAUSE_WRONG_STREAM);
 }

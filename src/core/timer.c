@@ -15,7 +15,7 @@ struct gpulap_timer {
     CUstream stream;
     uint64_t stream_id;
     int64_t reading_ns;
-    struct expectation waits;
+    struct wait_history waits;
 };
 
 /* The flag doubles the cost of a record, so only the event that is waited for gets it. */

@@ -16,24 +16,24 @@ struct builder {
     CUgraphNode last;
 };
 
-static gpulap_status append(struct builder *builder, CUfunction kernel, void *argument)
+static gpulap_status append(struct builder *builder, const CUDA_KERNEL_NODE_PARAMS_v2 *kernel)
 {
-    CUDA_KERNEL_NODE_PARAMS_v2 node = one_thread_of(kernel, &argument);
     CUgraphNode before = builder->last;
     return CALL(builder->visit, GraphAddKernelNode, &builder->last, builder->graph,
-                before ? &before : NULL, before != NULL, &node);
+                before ? &before : NULL, before != NULL, kernel);
 }
 
 static gpulap_status build(struct builder *builder, const struct ring *ring,
                            CUgraphExec *executable)
 {
-    struct stamp_arguments stamp = gpulap__ring_arguments(ring, 0, gpulap__ring_new_key(), 0);
-    CUdeviceptr scratch = ring->slabs[0] + sizeof(uint64_t);
+    struct stamp_kernel stamp; /* Like most: with one link and one span. */
+    gpulap__ring_make_stamp(ring, &(struct note){.link_count = 1, .span_count = 1}, &stamp);
+    CUDA_KERNEL_NODE_PARAMS_v2 work = one_block_of(ring->short_kernel, 1, NULL);
     /* The first round is left out, since a graph's first kernels start late. */
     for (int i = 0; i <= 2 * KERNELS; i++) {
-        TRY(append(builder, ring->clock_kernel, &scratch));
+        TRY(append(builder, &work));
         if (i == 0 || i >= KERNELS)
-            TRY(append(builder, ring->stamp_kernel, &stamp));
+            TRY(append(builder, &stamp.node));
     }
     return CALL(builder->visit, GraphInstantiateWithFlags, executable, builder->graph, 0);
 }
@@ -42,7 +42,7 @@ static gpulap_status read_cost(struct ring *ring, int64_t *cost_ns)
 {
     struct stamp stamps[KERNELS + 2];
     for (size_t i = 0; i < COUNT_OF(stamps); i++)
-        if (!gpulap__records_next(&ring->cursor, &stamps[i]))
+        if (!gpulap__cursor_next(&ring->cursor, &stamps[i]))
             return fail_saying(GPULAP_UNSUPPORTED, "This device's stamps do not reach the host, "
                                                    "so graphs cannot be timed on it.");
     int64_t plain_ns = stamps[1].entered_ns - stamps[0].entered_ns - stamps[0].inside_ns;
@@ -74,7 +74,6 @@ gpulap_status gpulap__ring_calibrate(struct ring *ring, struct visit *visit, CUe
 {
     struct builder builder = {.visit = visit};
     CUgraphExec executable = NULL;
-    TRY(gpulap__ring_allow_slot(ring, visit, 0));
     TRY(CALL(visit, GraphCreate, &builder.graph, 0));
     gpulap_status status = build(&builder, ring, &executable);
     if (status == GPULAP_OK) {

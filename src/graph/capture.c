@@ -36,96 +36,85 @@ static gpulap_status get_frontier(struct visit *visit, CUstream stream, struct f
 /* The stamp is added by hand and not launched, since a launch that fails can ruin the capture. It
  * also waits for the whole of each node before it, which keeps every ordering. */
 static gpulap_status add_stamp(struct edit *edit, struct plan *plan, const struct frontier *at,
-                               const struct links *links, CUgraphNode *node)
+                               const struct links *links)
 {
-    struct graphs *graphs = edit->graphs;
-    graphs_lock(graphs);
-    gpulap_status status = gpulap__plans_add_mark(&graphs->plans, plan, links->items, links->count);
-    graphs_unlock(graphs);
+    TRY(gpulap__edit_add_mark(edit, plan, links->items, links->count));
+    struct planned_mark *mark = &plan->marks[plan->mark_count - 1];
+    gpulap_status status = gpulap__edit_add_stamp(edit, mark, at->graph, at->nodes, at->count);
+    plan->mark_count -= status != GPULAP_OK;
     TRY(status);
-    status = gpulap__edit_add_stamp(edit, plan, plan->mark_count - 1, at->graph, at->nodes,
-                                    at->count, node);
-    if (status != GPULAP_OK) {
-        graphs_lock(graphs);
-        gpulap__plans_remove_last_mark(&graphs->plans, plan);
-        graphs_unlock(graphs);
-        return status;
-    }
-    return CALL(edit->visit, StreamUpdateCaptureDependencies, at->stream, node, 1,
+    return CALL(edit->visit, StreamUpdateCaptureDependencies, at->stream, &mark->node, 1,
                 CU_STREAM_SET_CAPTURE_DEPENDENCIES);
 }
 
-/* Spans that meet share a mark. */
+/* Spans that meet share a mark, as far as its note has room. One place is kept for a node's span.
+ */
 static gpulap_status mark_frontier(struct edit *edit, struct plan *plan, const struct frontier *at,
-                                   uint32_t *mark, CUgraphNode *node)
+                                   uint32_t ending_spans, uint32_t *mark)
 {
     struct links links;
     gpulap_status status = gpulap__links_upstream(edit, plan, at->nodes, at->count, &links);
-    if (status == GPULAP_OK && at->count == 1 && links.count == 1 && !links.items[0].has_work) {
-        *mark = links.items[0].mark;
-        *node = at->nodes[0];
+    bool is_at_mark =
+        status == GPULAP_OK && at->count == 1 && links.count == 1 && !links.items->has_work;
+    if (is_at_mark &&
+        plan->marks[links.items->mark].note.span_count + ending_spans < MOST_ENDING_SPANS) {
+        *mark = links.items->mark;
     } else if (status == GPULAP_OK) {
         *mark = plan->mark_count;
-        status = add_stamp(edit, plan, at, &links, node);
+        status = add_stamp(edit, plan, at, &links);
     }
     free(links.items);
     return status;
 }
 
-/* A handle names its plan by the slot of its first mark. */
-enum {
-    SERIAL_BITS = 32
-};
-
-static gpulap_status add_open_span(struct graphs *graphs, struct plan *plan, struct request request,
-                                   uint32_t start, gpulap_span *handle)
+/* Brings the notes of these marks' stamps up to date, the last one first. */
+static gpulap_status update_stamps(struct edit *edit, struct plan *plan, uint32_t first,
+                                   uint32_t last)
 {
-    graphs_lock(graphs);
-    gpulap_status status = GROW(plan->open_spans, plan->open_count);
-    if (status == GPULAP_OK) {
-        *handle = HANDLE_IN_CAPTURE | (uint64_t)plan->marks[start].slot << SERIAL_BITS |
-                  gpulap__ring_new_key();
-        plan->open_spans[plan->open_count++] = (struct open_span){*handle,
-                                                                  request.stream,
-                                                                  gpulap__thread_identity(),
-                                                                  {.label = request.label,
-                                                                   .tag = request.tag,
-                                                                   .start = start,
-                                                                   .begun = plan->begun_count++}};
+    for (uint32_t index = last + 1; index-- > first;) {
+        struct planned_mark *mark = &plan->marks[index];
+        if (mark->is_changed)
+            TRY(gpulap__edit_set_note(edit, mark->node, &mark->note));
+        mark->is_changed = false;
     }
-    graphs_unlock(graphs);
-    return status;
-}
-
-/* Takes the span off its plan's list. That plan may be freed unless its capture is still going on.
- */
-static gpulap_status take_open_span(gpulap_queue *queue, gpulap_span handle, struct open_span *span,
-                                    uint64_t *capture_id)
-{
-    struct graphs *graphs = graphs_of(queue);
-    bool is_found = false;
-    if (graphs) {
-        graphs_lock(graphs);
-        struct plan *plan = plans_slot(&graphs->plans, handle >> SERIAL_BITS & FIELD_24_BITS).plan;
-        for (uint32_t i = plan ? plan->open_count : 0; i > 0 && !is_found; i--) {
-            is_found = plan->open_spans[i - 1].handle == handle;
-            if (is_found) {
-                *span = plan->open_spans[i - 1];
-                *capture_id = plan->capture_id;
-                plan->open_spans[i - 1] = plan->open_spans[--plan->open_count];
-            }
-        }
-        graphs_unlock(graphs);
-    }
-    return is_found ? GPULAP_OK : fail_stale_span(queue);
+    return GPULAP_OK;
 }
 
 static gpulap_status find_plan(struct edit *edit, const struct frontier *at, struct plan **plan)
 {
+    struct graphs *graphs = edit->graphs;
+    *plan = gpulap__captures_find(&graphs->captures, at->capture_id);
+    if (*plan)
+        return GPULAP_OK;
+    uint32_t key = gpulap__edit_new_key(edit);
+    uint32_t never_ended = 0;
+    graphs_lock(graphs);
+    gpulap_status status =
+        gpulap__captures_add(&graphs->captures, at->capture_id, key, &never_ended, plan);
+    graphs_unlock(graphs);
+    gpulap__queue_count_untimed(graphs->queue, never_ended);
+    return status;
+}
+
+static gpulap_status open_at(struct edit *edit, struct plan *plan, uint32_t start,
+                             struct request request, gpulap_span *handle)
+{
+    struct planned_mark *mark = &plan->marks[start];
+    mark->is_changed |= !mark->note.is_in_span;
+    mark->note.is_in_span = true;
+    TRY(update_stamps(edit, plan, start, start));
+    struct open_span open = {
+        .capture_id = plan->capture_id,
+        .key = plan->key,
+        .begun = plan->begun_count++,
+        .stream = request.stream,
+        .thread = gpulap__thread_identity(),
+        .span = {.tag = request.tag, .label = request.label->number, .start = start},
+    };
     graphs_lock(edit->graphs);
-    *plan = gpulap__plans_find(&edit->graphs->plans, at->capture_id);
+    gpulap_status status = gpulap__captures_open(&edit->graphs->captures, open, handle);
     graphs_unlock(edit->graphs);
-    return *plan ? GPULAP_OK : gpulap__edit_add_plan(edit, at->graph, at->capture_id, plan);
+    return status;
 }
 
 static gpulap_status open_span(struct edit *edit, struct request request, gpulap_span *handle)
@@ -135,13 +124,17 @@ static gpulap_status open_span(struct edit *edit, struct request request, gpulap
     uint32_t mark = NONE;
     TRY(get_frontier(edit->visit, request.stream, &at));
     TRY(find_plan(edit, &at, &plan));
-    TRY(mark_frontier(edit, plan, &at, &mark, &(CUgraphNode){0}));
-    return add_open_span(edit->graphs, plan, request, mark, handle);
+    TRY(mark_frontier(edit, plan, &at, 0, &mark));
+    return open_at(edit, plan, mark, request, handle);
 }
 
 gpulap_status gpulap__capture_open(gpulap_queue *queue, struct visit *visit, struct request request,
                                    gpulap_span *handle)
 {
+    CUstreamCaptureStatus capture; /* A ruined capture fails the other calls with any error. */
+    TRY(CALL(visit, StreamIsCapturing, request.stream, &capture));
+    if (capture != CU_STREAM_CAPTURE_STATUS_ACTIVE)
+        return fail_capture_over();
     struct edit edit;
     TRY(gpulap__stream_check_context(visit, request.stream));
     TRY(gpulap__edit_begin(&edit, queue, visit));
@@ -150,64 +143,86 @@ gpulap_status gpulap__capture_open(gpulap_queue *queue, struct visit *visit, str
     return status;
 }
 
-static gpulap_status end_span(struct edit *edit, struct open_span *open, uint64_t capture_id,
-                              struct plan **plan)
+static gpulap_status take_open_span(gpulap_queue *queue, gpulap_span handle, struct open_span *span)
 {
+    struct graphs *graphs = graphs_of(queue);
+    bool is_open = false;
+    if (graphs) {
+        graphs_lock(graphs);
+        is_open = gpulap__captures_take(&graphs->captures, handle, span);
+        graphs_unlock(graphs);
+    }
+    return is_open ? GPULAP_OK : fail_stale_span(queue);
+}
+
+/* A span that is being ended. */
+struct ending {
+    struct open_span open;
+    struct plan *plan;
+    uint32_t stop;
+    bool is_in_graph;
+};
+
+static gpulap_status end_span(struct edit *edit, struct ending *ending)
+{
+    const struct open_span *open = &ending->open;
     if (open->stream == CU_STREAM_PER_THREAD && open->thread != gpulap__thread_identity())
         return fail_because(GPULAP_INVALID_HANDLE, GPULAP_CAUSE_WRONG_STREAM);
     struct frontier at;
-    CUgraphNode node = NULL;
     TRY(get_frontier(edit->visit, open->stream, &at));
-    if (at.capture_id != capture_id)
+    struct plan *plan = ending->plan =
+        gpulap__captures_find(&edit->graphs->captures, open->capture_id);
+    if (at.capture_id != open->capture_id || !plan || plan->key != open->key)
         return fail_capture_over();
-    TRY(find_plan(edit, &at, plan));
-    TRY(mark_frontier(edit, *plan, &at, &open->span.stop, &node));
-    TRY(gpulap__edit_set_stamp(edit, *plan, open->span.stop, 1, node));
+    TRY(mark_frontier(edit, plan, &at, 1, &ending->stop));
+    TRY(gpulap__plan_add_span(plan, open->span, ending->stop, open->begun));
+
+    struct planned_mark *stop = &plan->marks[ending->stop];
     graphs_lock(edit->graphs);
-    gpulap_status status = gpulap__plan_add_span(*plan, open->span);
+    stop->note.is_in_span = gpulap__captures_have_open_span(&edit->graphs->captures, plan);
     graphs_unlock(edit->graphs);
+    gpulap_status status = update_stamps(edit, plan, open->span.start, ending->stop);
+    ending->is_in_graph = !stop->is_changed;
+    stop->note.span_count -= stop->is_changed;
     return status;
 }
 
-/* Gives the status of the end; `plan` is left alive if that is GPULAP_OK. */
-static gpulap_status visit_and_end(gpulap_queue *queue, struct open_span *open, uint64_t capture_id,
-                                   struct plan **plan)
+/* Whatever happens, the span is no longer open. `status` says whether the edit could begin. */
+static gpulap_status close_span(gpulap_queue *queue, struct edit *edit, gpulap_status status,
+                                struct closing *closing)
+{
+    struct ending ending = {0};
+    gpulap_span handle = closing->handle;
+    closing->handle = SPAN_SKIPPED;
+    TRY(take_open_span(queue, handle, &ending.open));
+    closing->was_open = true;
+    closing->chain = (struct chain){ending.open.stream, ending.open.span.tag};
+    if (status == GPULAP_OK)
+        status = end_span(edit, &ending);
+    gpulap__queue_count_untimed(queue, !ending.is_in_graph);
+    TRY(status);
+    struct request next = {closing->chain.stream, closing->next_label, closing->chain.tag};
+    return next.label ? open_at(edit, ending.plan, ending.stop, next, &closing->handle) : GPULAP_OK;
+}
+
+/* The span stays listed until the edit has begun, or else its plan might make way for another. */
+gpulap_status gpulap__capture_close(gpulap_queue *queue, struct closing *closing)
 {
     struct visit visit;
     struct edit edit;
-    TRY(visit_begin(&visit, queue->member.context));
-    gpulap_status status = gpulap__edit_begin(&edit, queue, &visit);
-    if (status == GPULAP_OK) {
-        status = end_span(&edit, open, capture_id, plan);
+    bool may_be_open = graphs_of(queue) && graphs_of(queue)->ring;
+    gpulap_status entered =
+        may_be_open ? visit_begin(&visit, queue->member.context) : fail_stale_span(queue);
+    gpulap_status begun = entered == GPULAP_OK ? gpulap__edit_begin(&edit, queue, &visit) : entered;
+    gpulap_status status = close_span(queue, &edit, begun, closing);
+    if (begun == GPULAP_OK)
         gpulap__edit_end(&edit);
-    }
-    visit_end(&visit);
+    if (entered == GPULAP_OK)
+        visit_end(&visit);
     return status;
-}
-
-gpulap_status gpulap__capture_close(gpulap_queue *queue, struct closing *closing)
-{
-    struct open_span open;
-    uint64_t capture_id = 0;
-    gpulap_span handle = closing->handle;
-    closing->handle = SPAN_SKIPPED;
-    TRY(take_open_span(queue, handle, &open, &capture_id));
-    closing->was_open = true;
-    closing->chain = (struct chain){open.stream, open.span.tag};
-
-    struct plan *plan = NULL;
-    gpulap_status status = visit_and_end(queue, &open, capture_id, &plan);
-    if (status != GPULAP_OK) {
-        gpulap__queue_count_untimed(queue, 1);
-        return status;
-    }
-    struct request next = {open.stream, closing->next_label, open.span.tag};
-    return next.label
-               ? add_open_span(graphs_of(queue), plan, next, open.span.stop, &closing->handle)
-               : GPULAP_OK;
 }
 
 gpulap_status gpulap__capture_cancel(gpulap_queue *queue, gpulap_span handle)
 {
-    return take_open_span(queue, handle, &(struct open_span){0}, &(uint64_t){0});
+    return take_open_span(queue, handle, &(struct open_span){0});
 }

@@ -2,13 +2,12 @@
 
 #include "core/event.h"
 
-/* The smallest ring takes longer than this to fill, even with 16 streams of nothing but marks. */
+/* The smallest ring takes longer than this to fill, with a mark every microsecond. */
 #define LONGEST_POLL_PERIOD (10 * MILLISECOND)
-#define SWEEP_PERIOD (10 * MILLISECOND)
 
 /* So that a poll is brief even when sampling discards all that it reads. */
 enum {
-    MOST_STAMPS_IN_A_POLL = 8192
+    MOST_STAMPS_IN_A_POLL = 4096
 };
 
 struct collection {
@@ -23,17 +22,16 @@ int64_t gpulap__graphs_poll_period(const struct graphs *graphs)
     return min_ns(graphs->queue->alarm.limits.longest_ns, LONGEST_POLL_PERIOD);
 }
 
-void gpulap__graphs_sweep(struct graphs *graphs)
+static void open_replay(struct collection *collection, struct site *root, const struct stamp *stamp)
 {
-    const struct plan *in_use = graphs->next_span == NONE ? NULL : graphs->plan;
-    uint64_t never_ended = gpulap__plans_sweep(&graphs->plans, graphs->ring, in_use);
-    if (never_ended > 0)
-        gpulap__queue_count_untimed(graphs->queue, never_ended);
-    graphs->has_plans = !TAILQ_EMPTY(&graphs->plans.by_check);
-}
+    struct graphs *graphs = collection->graphs;
+    /* A graph that has run before is likely to be a lasting one. */
+    if (stamp->run > 0)
+        STORE(collection->ring->is_counter_busy[stamp->note.counter], true);
+    else /* Its capture is over. */
+        gpulap__queue_count_untimed(graphs->queue,
+                                    gpulap__captures_give_up(&graphs->captures, stamp->note.key));
 
-static void open_replay(struct graphs *graphs, struct site *root, const struct stamp *stamp)
-{
     struct replay *replay = &root->replay;
     const struct launch *launch = gpulap__launches_match(&graphs->launches, stamp, replay->launch);
     replay->launch = launch ? launch->id : 0;
@@ -42,7 +40,7 @@ static void open_replay(struct graphs *graphs, struct site *root, const struct s
     /* The key varies the choice, for graphs that are captured anew for each replay. */
     replay->is_sampled =
         launch ? launch->expected.lane != NULL
-               : is_sampled(LOAD(graphs->queue->one_in), replay->number - 1, graphs->plan->key);
+               : is_sampled(LOAD(graphs->queue->one_in), replay->number - 1, stamp->note.key);
 }
 
 static void place(struct collection *collection, struct site *site, const struct stamp *stamp)
@@ -56,61 +54,49 @@ static void place(struct collection *collection, struct site *site, const struct
     site->error_ns = gpulap__stated_error_ns(at, site->host_ns);
 }
 
-/* After a loss there is no telling which replays were those of the launches in flight. */
-static void forget_launches_after_loss(struct graphs *graphs, const struct cursor *cursor)
-{
-    if (graphs->last_lost_accounted != cursor->last_lost)
-        gpulap__launches_remove_all(&graphs->launches);
-    graphs->last_lost_accounted = cursor->last_lost;
-}
-
 /* Leaves in `graphs` the spans that end at the stamp. */
 static void read_stamp(struct collection *collection, const struct stamp *stamp)
 {
     struct graphs *graphs = collection->graphs;
-    forget_launches_after_loss(graphs, &collection->ring->cursor);
-    collection->lost_spans += stamp->spans_ended; /* Until they are found to have a start. */
-    if (stamp->slot == LAUNCH_SLOT)
-        gpulap__launches_start(&graphs->launches, stamp);
-    struct slot slot = plans_slot(&graphs->plans, stamp->slot);
-    struct plan *plan = graphs->plan = slot.plan;
-    if (!plan)
+    const struct note *note = &stamp->note;
+    uint64_t last_lost = collection->ring->cursor.last_lost;
+    collection->lost_spans += stamp->spans_ended - note->span_count;
+    /* After a loss there is no telling which replays were those of the launches in flight. */
+    if (graphs->last_lost != last_lost)
+        gpulap__launches_remove_all(&graphs->launches);
+    graphs->last_lost = last_lost;
+    if (!graphs_own(graphs, note))
         return;
-    if (plan->open_count > 0) /* The capture is over, so they can no longer end. */
-        gpulap__queue_count_untimed(graphs->queue, plan->open_count);
-    plan->open_count = 0;
-    plan->last_read = stamp->position;
-    TAILQ_REMOVE(&graphs->plans.by_use, plan, by_use);
-    TAILQ_INSERT_HEAD(&graphs->plans.by_use, plan, by_use);
+    if (note->is_launch) {
+        gpulap__launches_start(&graphs->launches, stamp);
+        return;
+    }
 
-    const struct planned_mark *mark = &plan->marks[slot.mark];
-    struct ring_facts facts = {collection->ring->cost_ns, collection->ring->cursor.last_lost};
-    struct site *site = graphs->site = gpulap__pair(plan, slot.mark, stamp, facts);
-    if (!site || !site->is_paired) {
+    struct site *site = graphs->site =
+        gpulap__pair(&graphs->pairing, stamp, last_lost, LOAD(collection->ring->last_key));
+    if (!site->is_paired) {
+        collection->lost_spans += note->span_count;
         gpulap__launches_remove_running(&graphs->launches); /* One may wait for these spans. */
         return;
     }
-    collection->lost_spans -=
-        mark->span_count < stamp->spans_ended ? mark->span_count : stamp->spans_ended;
-    if (mark->link_count == 0)
-        open_replay(graphs, site, stamp);
+    if (note->link_count == 0)
+        open_replay(collection, site, stamp);
     if (graphs->queue->timeline)
         place(collection, site, stamp);
-    graphs->next_span = mark->first_span;
+    graphs->spans_left = note->span_count;
 }
 
-static void fill(gpulap_result *result, const struct graphs *graphs,
-                 const struct planned_span *span, const struct launch *launch)
+static void fill(gpulap_result *result, const struct graphs *graphs, const struct noted_span *span,
+                 struct span_time time, const struct launch *launch)
 {
+    const gpulap_queue *queue = graphs->queue;
     const struct site *stop = graphs->site;
-    struct span_time time = gpulap__span_time(graphs->plan, span, stop);
-    *result = result_of(span->label, span->parent, span->tag);
+    *result = result_of_span(queue, span);
     result->replay = stop->replay.number;
-    if (graphs->queue->timeline && launch)
-        result->enqueued_ns = launch->enqueued_ns;
     result->duration_ns = time.duration_ns;
     result->flags = time.flags;
-    if (graphs->queue->timeline) {
+    if (queue->timeline) {
+        result->enqueued_ns = launch ? launch->enqueued_ns : GPULAP_NO_TIME;
         result->began_ns = time.start->host_ns;
         result->ended_ns = stop->host_ns;
         result->error_ns = max_ns(time.start->error_ns, stop->error_ns);
@@ -118,24 +104,31 @@ static void fill(gpulap_result *result, const struct graphs *graphs,
 }
 
 /* False if the store ran out of room. */
-static bool commit_spans(struct graphs *graphs)
+static bool commit_spans(struct collection *collection)
 {
+    struct graphs *graphs = collection->graphs;
     struct store *store = &graphs->queue->store;
-    while (graphs->next_span != NONE) {
-        const struct planned_span *span = &graphs->plan->spans[graphs->next_span];
+    const struct note *note = &graphs->stamp.note;
+    for (; graphs->spans_left > 0; graphs->spans_left--) {
+        uint32_t index = note->span_count - graphs->spans_left;
         const struct replay *replay = &graphs->site->replay;
         struct launch *launch = gpulap__launches_find(&graphs->launches, replay->launch);
+        struct span_time time =
+            gpulap__span_time(&graphs->pairing, &note->spans[index], graphs->site);
+        if (!time.start) {
+            collection->lost_spans++;
+            gpulap__launches_remove(&graphs->launches, launch);
+            continue;
+        }
         if (replay->is_sampled) {
             gpulap_result *result = store_reserve_reading(store);
             if (!result)
                 return false;
-            fill(result, graphs, span, launch);
+            fill(result, graphs, &note->spans[index], time, launch);
             gpulap__store_commit_reading(store, launch ? &launch->expected : NULL);
         }
         if (launch)
-            gpulap__launches_count_span(&graphs->launches, launch, graphs->next_span,
-                                        graphs->site->entered_ns);
-        graphs->next_span = span->next;
+            gpulap__launches_count_span(&graphs->launches, launch, &graphs->stamp, index);
     }
     return true;
 }
@@ -151,38 +144,22 @@ static void count_lost(gpulap_queue *queue, uint64_t spans)
     queue_unlock(queue);
 }
 
-/* Tells whether the ring was emptied. */
-static bool read_ring(struct graphs *graphs, int64_t now)
+static int64_t collect(struct graphs *graphs, const struct poll_setting *poll)
 {
     struct collection collection = {.graphs = graphs, .ring = graphs->ring};
     bool is_empty = false;
-    for (int count = 0; count < MOST_STAMPS_IN_A_POLL && commit_spans(graphs); count++) {
-        struct stamp stamp;
-        is_empty = !gpulap__records_next(&collection.ring->cursor, &stamp);
+    for (int count = 0; count < MOST_STAMPS_IN_A_POLL && commit_spans(&collection); count++) {
+        is_empty = !gpulap__cursor_next(&collection.ring->cursor, &graphs->stamp);
         if (is_empty)
             break;
         if (count == 0 && graphs->queue->timeline)
             collection.steering_ns = gpulap__clock_steering_ns();
-        read_stamp(&collection, &stamp);
+        read_stamp(&collection, &graphs->stamp);
     }
-    if (is_empty)
-        graphs->clock.found_empty_ns = now;
     count_lost(graphs->queue, collection.lost_spans);
-    return is_empty;
-}
-
-static int64_t collect(struct graphs *graphs, const struct poll_setting *poll)
-{
-    if (!read_ring(graphs, poll->now))
+    if (!is_empty)
         return poll->now;
-    if (poll->now >= graphs->next_sweep_ns) {
-        graphs->next_sweep_ns = poll->now + SWEEP_PERIOD;
-        gpulap__graphs_sweep(graphs);
-    }
-    if (!graphs->has_plans) {
-        gpulap__launches_remove_all(&graphs->launches);
-        return GPULAP_FOREVER;
-    }
+    graphs->clock.found_empty_ns = poll->now;
     int64_t likely_ns = gpulap__launches_forecast(&graphs->launches, poll);
     return min_ns(within_limits(graphs->queue->alarm.limits, likely_ns, poll->now),
                   poll->now + gpulap__graphs_poll_period(graphs));
@@ -191,7 +168,7 @@ static int64_t collect(struct graphs *graphs, const struct poll_setting *poll)
 int64_t gpulap__graphs_collect(struct source *source, const struct poll_setting *poll)
 {
     struct graphs *graphs = (struct graphs *)source;
-    if (!graphs->has_plans)
+    if (poll->visit && !graphs->ring)
         return GPULAP_FOREVER;
     /* Stamps that stop coming are the only other sign of a fault. This ends the context if so. */
     if (poll->visit && poll->checks_faults)
@@ -212,9 +189,5 @@ int64_t gpulap__graphs_collect(struct source *source, const struct poll_setting 
 bool gpulap__graphs_have_more(struct source *source)
 {
     struct graphs *graphs = (struct graphs *)source;
-    graphs_lock(graphs);
-    bool has_more =
-        graphs->has_plans && (graphs->next_span != NONE || records_have_more(graphs->ring->cursor));
-    graphs_unlock(graphs);
-    return has_more;
+    return graphs->spans_left > 0 || cursor_has_more(graphs->ring->cursor);
 }

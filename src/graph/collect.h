@@ -7,7 +7,5 @@
 int64_t gpulap__graphs_collect(struct source *source, const struct poll_setting *poll);
 bool gpulap__graphs_have_more(struct source *source);
 
-/* Nobody tells us when a graph runs, so the queue is polled at least this often while one lives. */
+/* Nobody tells us when a graph runs, so from its first one on a queue is polled this often. */
 int64_t gpulap__graphs_poll_period(const struct graphs *graphs);
-/* With LOCK_PLANS, during a visit. */
-void gpulap__graphs_sweep(struct graphs *graphs);

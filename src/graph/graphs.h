@@ -1,9 +1,9 @@
 /* All that a queue keeps for its marked graphs. It is made at the first span in a graph. */
 #pragma once
 
+#include "graph/captures.h"
 #include "graph/launches.h"
 #include "graph/pairing.h"
-#include "graph/plans.h"
 #include "graph/stamp_clock.h"
 
 struct graphs {
@@ -11,19 +11,20 @@ struct graphs {
     gpulap_queue *queue;
     struct mutex edit_lock;    /* LOCK_GRAPH_EDITS: for putting marks into graphs. */
     struct ring *_Atomic ring; /* NULL until it is ready, and after the release. */
+    uint32_t first_key;        /* Lower ones are from the ring's earlier queues. */
     CUevent event;             /* For calibrating, and then for asking whether the device failed. */
-    atomic_bool has_plans;
 
-    struct mutex lock; /* LOCK_PLANS: for the rest, and the ring's cursor. */
-    struct plans plans;
+    struct mutex lock; /* LOCK_GRAPHS */
+    struct captures captures;
     struct launches launches;
     struct stamp_clock clock;
-    /* The stamp whose spans are being committed, which can take several polls. */
-    struct plan *plan;
+
+    /* The poller's own. A stamp's spans can take several polls to commit. */
+    struct pairing pairing;
+    struct stamp stamp;
     struct site *site;
-    uint32_t next_span;
-    uint64_t last_lost_accounted;
-    int64_t next_sweep_ns;
+    uint32_t spans_left;
+    uint64_t last_lost;
 };
 
 static inline struct graphs *graphs_of(const gpulap_queue *queue)
@@ -31,12 +32,17 @@ static inline struct graphs *graphs_of(const gpulap_queue *queue)
     return (struct graphs *)queue->source;
 }
 
+static inline bool graphs_own(const struct graphs *graphs, const struct note *note)
+{
+    return note->key - graphs->first_key <= LOAD(graphs->ring->last_key) - graphs->first_key;
+}
+
 static inline void graphs_lock(struct graphs *graphs)
 {
-    lock(&graphs->lock, LOCK_PLANS);
+    lock(&graphs->lock, LOCK_GRAPHS);
 }
 
 static inline void graphs_unlock(struct graphs *graphs)
 {
-    unlock(&graphs->lock, LOCK_PLANS);
+    unlock(&graphs->lock, LOCK_GRAPHS);
 }

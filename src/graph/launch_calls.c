@@ -13,39 +13,36 @@ struct gpulap_graph {
 };
 
 /* This also proves that the executable came from the graph. */
-static gpulap_status tie_roots(gpulap_graph *graph, struct edit *edit, const struct survey *survey,
-                               const struct plan *plan)
+static gpulap_status tie_roots(gpulap_graph *graph, struct edit *edit, const struct survey *survey)
 {
-    const struct ring *ring = edit->graphs->ring;
-    for (uint32_t i = 0; i < survey->count; i++) {
-        const struct surveyed_node *node = &survey->nodes[i];
-        const struct planned_mark *mark =
-            node->stamp.plan == plan ? &plan->marks[node->stamp.mark] : NULL;
-        if (!mark || mark->link_count > 0)
+    for (const struct surveyed_node *node = survey->nodes; node < survey->nodes + survey->count;
+         node++) {
+        if (!node->note || node->note->link_count > 0)
             continue;
-        struct stamp_arguments arguments =
-            gpulap__ring_arguments(ring, mark->slot, plan->key, mark->span_count);
-        arguments.tie = graph->tie->number;
-        CUDA_KERNEL_NODE_PARAMS_v2 kernel =
-            one_thread_of(ring->stamp_kernel, (void *[]){&arguments});
+        struct stamp_kernel kernel;
+        node->note->tie = graph->tie->number;
+        gpulap__ring_make_stamp(edit->graphs->ring, node->note, &kernel);
         TRY(GRAPH_CALL(edit->visit, GraphExecKernelNodeSetParams, graph->executable, node->handle,
-                       &kernel));
+                       &kernel.node));
     }
     return GPULAP_OK;
 }
 
 static gpulap_status tie(gpulap_graph *graph, struct edit *edit, const struct survey *survey)
 {
-    const struct plan *plan = NULL;
-    for (uint32_t i = 0; i < survey->count && !(plan && plan->span_count > 0); i++)
-        plan = survey->order[i]->stamp.plan;
-    if (!plan || plan->span_count == 0)
-        return fail_because(GPULAP_INVALID_HANDLE, GPULAP_CAUSE_NO_SPANS);
+    const struct note **notes = calloc(survey->count + 1, sizeof(struct note *));
+    if (!notes)
+        return fail(GPULAP_OUT_OF_MEMORY);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < survey->count; i++)
+        if (survey->nodes[i].note)
+            notes[count++] = survey->nodes[i].note;
     graphs_lock(edit->graphs);
-    gpulap_status status = gpulap__tie_create(&edit->graphs->launches, plan, &graph->tie);
+    gpulap_status status = gpulap__tie_create(&edit->graphs->launches, notes, count, &graph->tie);
     graphs_unlock(edit->graphs);
+    free(notes);
     TRY(status);
-    return tie_roots(graph, edit, survey, plan);
+    return tie_roots(graph, edit, survey);
 }
 
 static gpulap_status set_up(gpulap_graph *graph, struct visit *visit, CUgraph cugraph)
@@ -126,10 +123,13 @@ static gpulap_status announce(gpulap_graph *graph, struct visit *visit, CUstream
     graphs_unlock(graphs);
     TRY(status);
 
-    const struct ring *ring = graphs->ring;
-    struct stamp_arguments arguments = gpulap__ring_arguments(ring, LAUNCH_SLOT, graph->launch, 0);
-    status = CALL(visit, LaunchKernel, ring->stamp_kernel, 1, 1, 1, 1, 1, 1, 0, stream,
-                  (void *[]){&arguments}, NULL);
+    struct stamp_kernel kernel;
+    gpulap__ring_make_stamp(
+        graphs->ring,
+        &(struct note){.key = graphs->first_key, .mark = graph->launch, .is_launch = true},
+        &kernel);
+    status = CALL(visit, LaunchKernel, kernel.node.func, 1, 1, 1, STAMP_THREADS, 1, 1, 0, stream,
+                  kernel.node.kernelParams, NULL);
     if (status != GPULAP_OK)
         cancel_launch(graph);
     return status;

@@ -24,15 +24,28 @@ void gpulap__launches_free(struct launches *launches)
     free(launches->places);
 }
 
-gpulap_status gpulap__tie_create(struct launches *launches, const struct plan *plan,
-                                 struct tie **tie)
+static int compare_spans(const void *a, const void *b)
 {
+    const struct tied_span *left = a, *right = b;
+    if (left->key != right->key)
+        return left->key < right->key ? -1 : 1;
+    return left->mark != right->mark ? (int)(left->mark - right->mark)
+                                     : (int)(left->index - right->index);
+}
+
+gpulap_status gpulap__tie_create(struct launches *launches, const struct note *const *notes,
+                                 uint32_t count, struct tie **tie)
+{
+    uint32_t root_count = 0, span_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        root_count += notes[i]->link_count == 0;
+        span_count += notes[i]->span_count;
+    }
+    if (root_count == 0 || span_count == 0)
+        return fail_because(GPULAP_INVALID_HANDLE, GPULAP_CAUSE_NO_SPANS);
     if (!launches->places)
         launches->places = calloc(place_count(launches), sizeof *launches->places);
-    uint32_t root_count = 1;
-    for (uint32_t i = 1; i < plan->mark_count; i++)
-        root_count += plan->marks[i].link_count == 0;
-    struct tie *made = malloc(sizeof *made + plan->span_count * sizeof *made->spans);
+    struct tie *made = malloc(sizeof *made + span_count * sizeof *made->spans);
     uint32_t *root_ids = calloc(root_count, sizeof *root_ids);
     if (!launches->places || !made || !root_ids) {
         free(made);
@@ -40,15 +53,14 @@ gpulap_status gpulap__tie_create(struct launches *launches, const struct plan *p
         return fail(GPULAP_OUT_OF_MEMORY);
     }
     *made = (struct tie){.references = 1,
-                         .number = gpulap__ring_new_key() % FIELD_24_BITS + 1,
+                         .number = launches->last_tie++ % UINT32_MAX + 1,
                          .root_ids = root_ids,
-                         .root_count = root_count,
-                         .span_count = plan->span_count};
-    for (uint32_t i = 0; i < plan->span_count; i++) {
-        const struct planned_span *span = &plan->spans[i];
-        made->spans[i] =
-            (struct tied_span){span->label, span->parent, span->tag, launches->last_id};
-    }
+                         .root_count = root_count};
+    for (uint32_t i = 0; i < count; i++)
+        for (uint32_t index = 0; index < notes[i]->span_count; index++)
+            made->spans[made->span_count++] = (struct tied_span){
+                notes[i]->key, notes[i]->mark, index, launches->last_id, notes[i]->spans[index]};
+    qsort(made->spans, span_count, sizeof *made->spans, compare_spans);
     *tie = made;
     return GPULAP_OK;
 }
@@ -87,7 +99,7 @@ static gpulap_status expect_readings(gpulap_queue *queue, struct launch *launch)
 gpulap_status gpulap__launches_add(struct launches *launches, struct tie *tie, uint64_t stream_id,
                                    uint32_t *id)
 {
-    ASSERT_HELD(LOCK_PLANS);
+    ASSERT_HELD(LOCK_GRAPHS);
     if (launches->count == place_count(launches))
         return fail(GPULAP_QUEUE_FULL);
     while (++launches->last_id == 0 || place_of(launches, launches->last_id)->id != 0)
@@ -139,7 +151,7 @@ void gpulap__launches_remove_all(struct launches *launches)
 
 void gpulap__launches_start(struct launches *launches, const struct stamp *stamp)
 {
-    struct launch *started = gpulap__launches_find(launches, stamp->run);
+    struct launch *started = gpulap__launches_find(launches, stamp->note.mark);
     if (!started || started->is_running)
         return;
     /* The stream has got past its earlier launch, so what that still owes was never launched. */
@@ -158,7 +170,7 @@ static bool is_root_of(struct tie *tie, const struct stamp *stamp)
     for (uint32_t i = 0; i < tie->known_root_count; i++)
         if (tie->root_ids[i] == stamp->grid_id)
             return true;
-    if (stamp->tie != tie->number)
+    if (stamp->note.tie != tie->number)
         return false;
     if (tie->known_root_count < tie->root_count)
         tie->root_ids[tie->known_root_count++] = stamp->grid_id;
@@ -182,17 +194,18 @@ static int64_t earliest_start_of(const struct launch *launch)
     return earliest_start(&launch->tie->history, launch->enqueued_ns, false);
 }
 
-void gpulap__launches_count_span(struct launches *launches, struct launch *launch, uint32_t span,
-                                 int64_t ended_gpu_ns)
+void gpulap__launches_count_span(struct launches *launches, struct launch *launch,
+                                 const struct stamp *stamp, uint32_t index)
 {
     struct tie *tie = launch->tie;
-    if (span < tie->span_count)
-        tie->spans[span].last_launch = launch->id;
+    struct tied_span key = {.key = stamp->note.key, .mark = stamp->note.mark, .index = index};
+    struct tied_span *span = bsearch(&key, tie->spans, tie->span_count, sizeof key, compare_spans);
+    if (span)
+        span->last_launch = launch->id;
     if (--launch->spans_left > 0)
         return;
-    if (ended_gpu_ns != GPULAP_NO_TIME)
-        forecast_learn(&tie->history, &tie->durations, earliest_start_of(launch),
-                       ended_gpu_ns - launch->started_gpu_ns);
+    forecast_learn(&tie->history, &tie->durations, earliest_start_of(launch),
+                   stamp->entered_ns - launch->started_gpu_ns);
     gpulap__launches_remove(launches, launch);
 }
 
@@ -229,8 +242,8 @@ bool gpulap__launches_fail(struct launches *launches, const gpulap_error *error)
         if (!result)
             return true;
         uint32_t index = launch->next_to_fail = first_owed(launch, launch->next_to_fail);
-        const struct tied_span *span = &launch->tie->spans[index];
-        *result = result_of(span->label, span->parent, span->tag);
+        launch->tie->spans[index].last_launch = launch->id;
+        *result = result_of_span(queue, &launch->tie->spans[index].span);
         result->status = error->status;
         result->cu_result = error->cu_result;
         result->replay = launch->replay;
@@ -238,7 +251,8 @@ bool gpulap__launches_fail(struct launches *launches, const gpulap_error *error)
             result->enqueued_ns = launch->enqueued_ns;
         if (launch->expected.lane)
             gpulap__store_commit_reading(&queue->store, &launch->expected);
-        gpulap__launches_count_span(launches, launch, index, GPULAP_NO_TIME);
+        if (--launch->spans_left == 0)
+            gpulap__launches_remove(launches, launch);
     }
     return false;
 }
@@ -250,9 +264,10 @@ void gpulap__launches_name_oldest(const struct launches *launches, gpulap_queue_
         launch = TAILQ_NEXT(launch, by_age);
     if (!launch || launch->enqueued_ns >= counters->oldest_age_ns)
         return;
-    const struct tied_span *span = &launch->tie->spans[first_owed(launch, 0)];
+    gpulap_result oldest =
+        result_of_span(launches->queue, &launch->tie->spans[first_owed(launch, 0)].span);
     counters->oldest_age_ns = launch->enqueued_ns;
-    counters->oldest_label = span->label->number;
-    counters->oldest_name = span->label->text;
-    counters->oldest_tag = span->tag;
+    counters->oldest_label = oldest.label;
+    counters->oldest_name = oldest.name;
+    counters->oldest_tag = oldest.tag;
 }

@@ -1,10 +1,9 @@
 /* Launches that we were told of. Each puts a stamp on its stream, just ahead of the graph. From
  * then on the launch is running, and the next replay of its executable is its own. The functions
- * need LOCK_PLANS, and take the queue's lock themselves. */
+ * need LOCK_GRAPHS, and take the queue's lock themselves. */
 #pragma once
 
-#include "graph/plan.h"
-#include "graph/ring.h"
+#include "graph/cursor.h"
 #include "queue/queue.h"
 
 /* What is known of a gpulap_graph's executable. It lives on while launches are in flight. */
@@ -18,9 +17,9 @@ struct tie {
     struct stream_history history;
     uint32_t span_count;
     struct tied_span {
-        struct label *label, *parent;
-        uint64_t tag;
-        uint32_t last_launch; /* That has given its result. */
+        uint32_t key, mark, index; /* Where it ends. They are sorted by these. */
+        uint32_t last_launch;      /* That has given its result. */
+        struct noted_span span;
     } spans[];
 };
 
@@ -40,16 +39,23 @@ struct launch {
 struct launches {
     gpulap_queue *queue;
     struct launch *places; /* By id. */
-    uint32_t last_id, count;
+    uint32_t last_id, last_tie, count;
     TAILQ_HEAD(, launch) by_age, running;
 };
+
+static inline gpulap_result result_of_span(const gpulap_queue *queue, const struct noted_span *span)
+{
+    return result_of(labels_find(&queue->labels, span->label),
+                     labels_find(&queue->labels, span->parent), span->tag);
+}
 
 void gpulap__launches_init(struct launches *launches, gpulap_queue *queue);
 /* Needs no lock. */
 void gpulap__launches_free(struct launches *launches);
 
-gpulap_status gpulap__tie_create(struct launches *launches, const struct plan *plan,
-                                 struct tie **tie);
+/* From the notes of all the stamps in a graph. */
+gpulap_status gpulap__tie_create(struct launches *launches, const struct note *const *notes,
+                                 uint32_t count, struct tie **tie);
 void gpulap__tie_unreference(struct tie *tie);
 
 /* For the tie's latest launch. Its spans count as pending from here on. */
@@ -68,8 +74,8 @@ void gpulap__launches_start(struct launches *launches, const struct stamp *stamp
 struct launch *gpulap__launches_match(struct launches *launches, const struct stamp *stamp,
                                       uint32_t roots_last_launch);
 /* Call after committing the reading, if the launch expects one. This may end the launch. */
-void gpulap__launches_count_span(struct launches *launches, struct launch *launch, uint32_t span,
-                                 int64_t ended_gpu_ns);
+void gpulap__launches_count_span(struct launches *launches, struct launch *launch,
+                                 const struct stamp *stamp, uint32_t index);
 /* When to look for the end of the next replay; GPULAP_FOREVER if none is in flight. */
 int64_t gpulap__launches_forecast(struct launches *launches, const struct poll_setting *poll);
 /* Commits a failure for each span that is owed, as far as there is room. Tells if any is left. */

@@ -1,202 +1,177 @@
 #include "graph/pairing.h"
 
-/* The driver does not say when one executable of a live graph is destroyed. So beyond this many,
- * all are forgotten and then learnt again. */
-enum {
-    MOST_SITES = 256
-};
-
 /* A mark that follows another this closely was waiting for it, and not for another branch. */
 #define HANDOVER (3 * MICROSECOND)
+/* How long after a loss a replay that began before it is still reckoned with. */
+#define DOUBT_TIME (60 * SECOND)
 
-static struct site *find_or_add_site(struct plan *plan, struct planned_mark *mark, uint32_t grid_id)
-{
-    for (uint32_t i = 0; i < mark->site_count; i++)
-        if (mark->sites[i].grid_id == grid_id)
-            return &mark->sites[i];
-    if (mark->site_count == MOST_SITES) {
-        for (uint32_t i = 0; i < plan->mark_count; i++)
-            plan->marks[i].site_count = 0;
-        plan->has_forgotten_sites = true;
-    }
-    if (GROW(mark->sites, mark->site_count) != GPULAP_OK) {
-        plan->has_forgotten_sites = true;
-        return NULL;
-    }
-    mark->sites[mark->site_count] = (struct site){.grid_id = grid_id};
-    return &mark->sites[mark->site_count++];
-}
-
-/* The site whose id is the nearest at or below `grid_id`, or NULL. Ids wrap. */
-static struct site *site_below(const struct planned_mark *mark, uint32_t grid_id)
-{
-    struct site *nearest = NULL;
-    uint32_t least_gap = INT32_MAX;
-    for (uint32_t i = 0; i < mark->site_count; i++)
-        if (grid_id - mark->sites[i].grid_id < least_gap) {
-            nearest = &mark->sites[i];
-            least_gap = grid_id - nearest->grid_id;
-        }
-    return nearest;
-}
-
+/* A stamp, its site as the previous stamp left it, and the site at the end of each link. */
 struct arrival {
-    struct plan *plan;
-    const struct planned_mark *mark;
-    struct site *site; /* Still as its previous stamp left it. */
+    struct pairing *pairing;
     const struct stamp *stamp;
-    struct ring_facts ring;
+    struct site *site;
+    struct site *earlier[MOST_LINKS];
 };
 
-/* After a loss, this executable's site of the earlier mark may be missing, and the nearest one be
- * another's. It is surely ours if it is as far away as ever, or if no other replay is under way. */
-static bool is_own_site(const struct arrival *arrival, const struct link *link,
-                        const struct site *earlier)
+/* After a loss, this executable's site of an earlier mark may be missing, and the nearest one be
+ * another's. It is surely ours if this site has been stamped since, or if it is as far as ever. */
+static bool are_own_sites(const struct arrival *arrival, uint32_t id_gaps)
 {
-    const struct plan *plan = arrival->plan;
-    const struct stamp *stamp = arrival->stamp;
-    uint32_t gap = stamp->grid_id - earlier->grid_id;
-    bool has_lost_none = !plan->has_forgotten_sites && arrival->ring.last_lost <= plan->made_at;
-    if (has_lost_none || gap == link->usual_id_gap)
-        return true;
-    const struct site *neighbour = site_below(arrival->mark, stamp->grid_id - 1);
-    return (!neighbour || stamp->grid_id - neighbour->grid_id > gap) &&
-           stamp->run + 1 == (uint32_t)plan->marks[link->mark].runs;
+    const struct pairing *pairing = arrival->pairing;
+    const struct site *site = arrival->site;
+    return arrival->stamp->entered_ns >= pairing->doubt_until_ns ||
+           (int32_t)(site->key - pairing->doubt_key) > 0 ||
+           site->position > pairing->doubt_position ||
+           gpulap__sites_know_gaps(&pairing->sites, site, id_gaps);
 }
 
-static struct site *earlier_site(const struct arrival *arrival, const struct link *link)
+static bool find_earlier_sites(struct arrival *arrival)
 {
-    return site_below(&arrival->plan->marks[link->mark], arrival->stamp->grid_id);
-}
-
-static bool can_pair(const struct arrival *arrival)
-{
-    for (uint32_t i = 0; i < arrival->mark->link_count; i++) {
-        struct link *link = &links_of(arrival->plan, arrival->mark)[i];
-        const struct site *earlier = earlier_site(arrival, link);
-        if (!earlier || !earlier->is_paired || earlier->position <= arrival->site->position ||
-            earlier->position <= arrival->ring.last_lost || !is_own_site(arrival, link, earlier))
+    const struct note *note = &arrival->stamp->note;
+    struct site *site = arrival->site;
+    uint32_t id_gaps = 0;
+    bool are_paired = true;
+    for (uint32_t i = 0; i < note->link_count; i++) {
+        struct site *earlier = arrival->earlier[i] = gpulap__sites_below(
+            &arrival->pairing->sites, note->key, note->links[i].mark, site->grid_id);
+        if (!earlier || earlier->position <= site->position ||
+            earlier->position <= arrival->pairing->last_lost)
             return false;
-        link->usual_id_gap = arrival->stamp->grid_id - earlier->grid_id;
+        earlier->awaits_next = false;
+        id_gaps += site->grid_id - earlier->grid_id;
+        are_paired &= earlier->is_paired;
     }
-    return true;
+    if (!are_own_sites(arrival, id_gaps))
+        return false;
+    site->id_gaps = id_gaps;
+    return are_paired;
 }
 
-/* What marks have cost a stamp along one link. */
-struct path {
-    const struct link *link;
-    const struct site *from;
-    int64_t delay_ns, doubt_ns;
-};
-
-/* Marks in a child graph or a body are another plan's, with grid ids between the link's two. */
-static void claim_inner_graphs(const struct arrival *arrival, struct path *path)
+/* What the marks along one link have cost a stamp. */
+static int64_t delay_after(const struct site *earlier)
 {
-    const struct site *from = path->from;
-    bool is_in_line = !arrival->plan->is_branched && !path->link->has_branches;
-    for (struct plan *inner = TAILQ_NEXT(arrival->plan, by_use);
-         inner && inner->last_read > from->position; inner = TAILQ_NEXT(inner, by_use)) {
-        const struct planned_mark *last = &inner->marks[inner->mark_count - 1];
-        for (struct site *site = last->sites; site && site < last->sites + last->site_count;
-             site++) {
-            if (site->grid_id - from->grid_id >= arrival->stamp->grid_id - from->grid_id)
-                continue;
-            bool is_exact =
-                is_in_line && !inner->is_branched && site->unclaimed_since > from->position;
-            *(is_exact ? &path->delay_ns : &path->doubt_ns) += site->unclaimed_ns;
-            site->unclaimed_ns = 0;
-        }
-    }
+    return earlier->delay_ns + earlier->cost_ns;
 }
 
-static struct path path_along(const struct arrival *arrival, const struct link *link)
+/* The link that the stamp most likely waited for. One without work has a known end. */
+static uint32_t critical_link(const struct arrival *arrival)
 {
-    const struct site *from = earlier_site(arrival, link);
-    return (struct path){link, from, from->delay_ns + from->cost_ns, from->doubt_ns};
-}
-
-/* The path that the stamp most likely waited for. One without work has a known end. */
-static struct path critical_path(const struct arrival *arrival)
-{
-    const struct link *links = links_of(arrival->plan, arrival->mark);
-    struct path latest[2] = {{0}}; /* Without work, and with. */
-    for (uint32_t i = 0; i < arrival->mark->link_count; i++) {
-        struct path path = path_along(arrival, &links[i]);
-        struct path *best = &latest[links[i].has_work];
-        if (!best->from || path.from->entered_ns > best->from->entered_ns)
-            *best = path;
+    const struct note *note = &arrival->stamp->note;
+    uint32_t latest[2] = {NONE, NONE}; /* Without work, and with. */
+    for (uint32_t i = 0; i < note->link_count; i++) {
+        uint32_t *best = &latest[note->links[i].has_work];
+        if (*best == NONE || arrival->earlier[i]->entered_ns > arrival->earlier[*best]->entered_ns)
+            *best = i;
     }
     bool has_just_left =
-        latest[0].from && arrival->stamp->entered_ns - latest[0].from->entered_ns < HANDOVER;
-    return latest[latest[1].from && !has_just_left];
+        latest[0] != NONE &&
+        arrival->stamp->entered_ns - arrival->earlier[latest[0]]->entered_ns < HANDOVER;
+    return latest[latest[1] != NONE && !has_just_left];
 }
 
-static void inherit(const struct arrival *arrival)
+struct inner_cost {
+    int64_t sure_ns, doubtful_ns;
+};
+
+/* Marks in a child graph or a body have another key, and grid ids between the link's two. */
+static void claim_inner_marks(const struct arrival *arrival, uint32_t link, struct inner_cost *cost)
 {
+    const struct note *note = &arrival->stamp->note;
+    const struct site *from = arrival->earlier[link];
+    const struct site *to = arrival->site;
+    bool is_in_line = !note->is_branched && !note->links[link].has_branches;
+    for (struct site *inner = TAILQ_NEXT(to, by_use); inner && inner->position > from->position;
+         inner = TAILQ_NEXT(inner, by_use)) {
+        if (inner->key == to->key || inner->grid_id - from->grid_id >= to->grid_id - from->grid_id)
+            continue;
+        bool is_sure = is_in_line && !inner->is_branched && inner->unclaimed_since > from->position;
+        *(is_sure ? &cost->sure_ns : &cost->doubtful_ns) += inner->unclaimed_ns;
+        inner->unclaimed_ns = 0;
+    }
+}
+
+/* Gives the cost of the marks in graphs between it and the marks before. */
+static int64_t inherit(const struct arrival *arrival)
+{
+    const struct note *note = &arrival->stamp->note;
     struct site *site = arrival->site;
-    const struct link *links = links_of(arrival->plan, arrival->mark);
-    struct path critical = critical_path(arrival);
-    int64_t entered_ns = arrival->stamp->entered_ns;
-    int64_t inner_doubt_ns = 0, branch_doubt_ns = 0, most_delay_ns = INT64_MAX;
+    const struct site *critical = arrival->earlier[critical_link(arrival)];
+    struct inner_cost inner = {0};
+    int64_t branch_doubt_ns = note->lacks_links ? delay_after(critical) : 0;
+    int64_t most_delay_ns = INT64_MAX;
     bool is_cut = false;
     site->host_ns = 0;
-    for (uint32_t i = 0; i < arrival->mark->link_count; i++) {
-        struct path path = path_along(arrival, &links[i]);
-        if (links[i].has_graph)
-            claim_inner_graphs(arrival, &path);
-        if (&links[i] == critical.link)
-            critical.delay_ns = path.delay_ns;
-        else if (links[i].has_work) /* It may have ended last in the unmarked graph. */
-            branch_doubt_ns = max_ns(branch_doubt_ns, llabs(path.delay_ns - critical.delay_ns));
-        inner_doubt_ns += path.doubt_ns - path.from->doubt_ns;
+    for (uint32_t i = 0; i < note->link_count; i++) {
+        const struct site *earlier = arrival->earlier[i];
+        if (note->links[i].has_graph)
+            claim_inner_marks(arrival, i, &inner);
+        if (note->links[i].has_work) /* It may have ended last in the unmarked graph. */
+            branch_doubt_ns =
+                max_ns(branch_doubt_ns, llabs(delay_after(earlier) - delay_after(critical)));
         /* No mark can come before an earlier one, in the unmarked graph either. */
-        most_delay_ns =
-            min_ns(most_delay_ns, entered_ns - path.from->entered_ns + path.from->delay_ns);
-        is_cut |= links[i].cuts_overlap;
-        site->host_ns = max_ns(site->host_ns, path.from->host_ns);
+        most_delay_ns = min_ns(most_delay_ns, arrival->stamp->entered_ns - earlier->entered_ns +
+                                                  earlier->delay_ns);
+        is_cut |= note->links[i].cuts_overlap;
+        site->host_ns = max_ns(site->host_ns, earlier->host_ns);
+        if (earlier->first_position < site->first_position)
+            site->first_position = earlier->first_position;
     }
-    site->delay_ns = min_ns(critical.delay_ns, most_delay_ns);
-    site->doubt_ns = critical.doubt_ns + inner_doubt_ns + branch_doubt_ns;
-    site->cuts = critical.from->cuts + is_cut;
-    site->replay = earlier_site(arrival, links)->replay;
+    site->delay_ns = min_ns(delay_after(critical) + inner.sure_ns, most_delay_ns);
+    site->doubt_ns = critical->doubt_ns + inner.doubtful_ns + branch_doubt_ns;
+    site->cuts = critical->cuts + is_cut;
+    site->replay = arrival->earlier[0]->replay;
+    return inner.sure_ns + inner.doubtful_ns;
 }
 
-struct site *gpulap__pair(struct plan *plan, uint32_t mark_index, const struct stamp *stamp,
-                          struct ring_facts ring)
+struct site *gpulap__pair(struct pairing *pairing, const struct stamp *stamp, uint64_t last_lost,
+                          uint32_t last_key)
 {
-    struct planned_mark *mark = &plan->marks[mark_index];
-    /* A stamp holds only the low half of the count, and two executables can swap theirs. */
-    int32_t newer = (int32_t)(stamp->run + 1 - (uint32_t)mark->runs);
-    uint64_t run_number = mark->runs + (uint64_t)(int64_t)newer;
-    if (newer > 0)
-        mark->runs = run_number;
-    struct site *site = find_or_add_site(plan, mark, stamp->grid_id);
-    if (!site)
-        return NULL;
-
-    const struct arrival arrival = {plan, mark, site, stamp, ring};
-    site->is_paired = can_pair(&arrival);
-    if (site->is_paired && mark->link_count > 0)
-        inherit(&arrival);
-    else
-        site->replay.number = run_number;
-    site->position = stamp->position;
-    site->entered_ns = stamp->entered_ns;
-    site->cost_ns = stamp->inside_ns + ring.cost_ns;
-    if (mark_index == plan->mark_count - 1 && site->is_paired) {
-        if (site->unclaimed_ns == 0)
-            site->unclaimed_since = stamp->position;
-        site->unclaimed_ns += site->delay_ns + site->cost_ns;
+    const struct note *note = &stamp->note;
+    bool has_new_doubt = false;
+    struct site *site = gpulap__sites_use(&pairing->sites, note, stamp->grid_id, &has_new_doubt);
+    if (has_new_doubt || last_lost != pairing->last_lost) {
+        pairing->last_lost = last_lost;
+        pairing->doubt_position = stamp->position - 1;
+        pairing->doubt_until_ns = stamp->entered_ns + DOUBT_TIME;
+        pairing->doubt_key = last_key;
     }
+
+    struct arrival arrival;
+    arrival.pairing = pairing;
+    arrival.stamp = stamp;
+    arrival.site = site;
+    int64_t inner_ns = 0;
+    site->first_position = stamp->position;
+    site->is_paired = note->link_count == 0 || find_earlier_sites(&arrival);
+    if (note->link_count == 0)
+        site->replay.number = (uint64_t)stamp->run + 1;
+    else if (site->is_paired)
+        inner_ns = inherit(&arrival);
+
+    site->position = stamp->position;
+    site->awaits_next = note->is_in_span;
+    site->is_branched = note->is_branched;
+    site->entered_ns = stamp->entered_ns;
+    site->cost_ns = stamp->inside_ns + pairing->cost_ns;
+    if (site->unclaimed_ns == 0)
+        site->unclaimed_since = stamp->position;
+    site->unclaimed_ns += site->cost_ns + inner_ns;
     return site;
 }
 
-struct span_time gpulap__span_time(const struct plan *plan, const struct planned_span *span,
+struct span_time gpulap__span_time(const struct pairing *pairing, const struct noted_span *span,
                                    const struct site *stop)
 {
-    const struct site *start = site_below(&plan->marks[span->start], stop->grid_id);
-    ASSERT(stop->is_paired && start && start->is_paired && start->position <= stop->position);
+    const struct site *start =
+        gpulap__sites_below(&pairing->sites, stop->key, span->start, stop->grid_id);
+    /* If our own may have been forgotten, the nearest may be another executable's. */
+    if (!start || !start->is_paired || start->position <= pairing->last_lost ||
+        (stop->first_position <= pairing->sites.last_forgotten &&
+         start->replay.number != stop->replay.number))
+        return (struct span_time){0};
     int64_t ns = stop->entered_ns - stop->delay_ns - (start->entered_ns - start->delay_ns);
+    if (ns < 0)
+        return (struct span_time){0};
     bool is_doubtful = llabs(stop->doubt_ns - start->doubt_ns) > max_ns(ns / 100, MICROSECOND);
     return (struct span_time){start, ns,
                               (is_doubtful ? GPULAP_RESULT_BRANCHED : 0U) |

@@ -1,6 +1,6 @@
 #include "graph/ring.h"
 
-gpulap_status gpulap__ring_create(struct visit *visit, uint32_t bits, struct ring **ring)
+gpulap_status gpulap__ring_create(struct visit *visit, uint32_t size, struct ring **ring)
 {
     struct ring *made = *ring = calloc(1, sizeof *made);
     if (!made)
@@ -10,62 +10,44 @@ gpulap_status gpulap__ring_create(struct visit *visit, uint32_t bits, struct rin
     TRY(CALL(visit, ModuleLoadData, &module, stamp_kernels));
     made->module = module;
     TRY(CALL(visit, ModuleGetFunction, &made->stamp_kernel, module, "gpulap_stamp"));
+    TRY(CALL(visit, ModuleGetFunction, &made->root_kernel, module, "gpulap_stamp_root"));
     TRY(CALL(visit, ModuleGetFunction, &made->clock_kernel, module, "gpulap_clock"));
+    TRY(CALL(visit, ModuleGetFunction, &made->short_kernel, module, "gpulap_short"));
 
     void *memory;
-    size_t size = (sizeof(struct record) << bits) + sizeof(uint64_t);
-    TRY(CALL(visit, MemHostAlloc, &memory, size, CU_MEMHOSTALLOC_DEVICEMAP));
-    made->memory = memory;
-    made->cursor = gpulap__records_start(memory, bits);
-    *ring_clock_word(made) = 1; /* As if one had arrived. */
-    return CALL(visit, MemHostGetDevicePointer, &made->memory_on_device, memory, 0);
+    TRY(CALL(visit, MemHostAlloc, &memory, (size + 1) * sizeof(struct cell),
+             CU_MEMHOSTALLOC_DEVICEMAP));
+    made->cells = memory;
+    made->cursor = gpulap__cursor_start(made->cells, size);
+    *ring_clock_word(made) = 1; /* As if a reading had arrived. */
+    return CALL(visit, MemHostGetDevicePointer, &made->cells_on_device, memory, 0);
 }
 
 void gpulap__ring_destroy(struct ring *ring, struct visit *visit)
 {
-    if (!ring)
-        return;
     /* First, since it waits for any stamp that is still running. */
-    if (visit && ring->module)
+    if (ring && visit && ring->module)
         visit->cu->ModuleUnload(ring->module);
-    if (visit && ring->memory)
-        visit->cu->MemFreeHost(ring->memory);
-    for (size_t i = 0; visit && i < COUNT_OF(ring->slabs); i++)
-        if (ring->slabs[i])
-            visit->cu->MemFree(ring->slabs[i]);
+    if (ring && visit && ring->cells)
+        visit->cu->MemFreeHost(ring->cells);
     free(ring);
 }
 
-uint32_t gpulap__ring_new_key(void)
+uint32_t gpulap__ring_take_counter(struct ring *ring)
 {
-    /* Far from the small numbers and the floats that fresh device memory is likely to hold. */
-    static _Atomic uint32_t last_key = 0x9e3779b9;
-    uint32_t key = ++last_key;
-    return key ? key : ++last_key;
+    while (atomic_exchange(&ring->is_counter_busy[ring->next_counter % RUN_COUNTERS], false))
+        ring->next_counter++;
+    return ring->next_counter++ % RUN_COUNTERS;
 }
 
-gpulap_status gpulap__ring_allow_slot(struct ring *ring, struct visit *visit, uint32_t slot)
+void gpulap__ring_make_stamp(const struct ring *ring, const struct note *note,
+                             struct stamp_kernel *kernel)
 {
-    CUdeviceptr *slab = &ring->slabs[slot / SLOTS_PER_SLAB];
-    CUdeviceptr made = *slab;
-    if (!made)
-        TRY(CALL(visit, MemAlloc, &made, SLOTS_PER_SLAB * sizeof(uint64_t)));
-    *slab = made;
-    return GPULAP_OK;
-}
-
-struct stamp_arguments gpulap__ring_arguments(const struct ring *ring, uint32_t slot, uint32_t key,
-                                              uint32_t ending_spans)
-{
-    bool is_counted = slot != LAUNCH_SLOT;
-    return (struct stamp_arguments){
-        .records = ring->memory_on_device,
-        .counter = is_counted ? ring->slabs[slot / SLOTS_PER_SLAB] +
-                                    slot % SLOTS_PER_SLAB * sizeof(uint64_t)
-                              : 0,
-        .key = is_counted ? (uint64_t)key << 32 : key,
-        .step = (uint64_t)ending_spans << 32 | 1,
-        .slot = slot,
-        .ring_bits = ring->cursor.bits,
-    };
+    gpulap__note_write(note, &kernel->arguments);
+    kernel->arguments.cells = ring->cells_on_device;
+    kernel->arguments.cell_mask = ring->cursor.size - 1;
+    kernel->argument = &kernel->arguments;
+    bool is_root = note->link_count == 0 && !note->is_launch;
+    kernel->node = one_block_of(is_root ? ring->root_kernel : ring->stamp_kernel, STAMP_THREADS,
+                                &kernel->argument);
 }

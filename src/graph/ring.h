@@ -1,69 +1,66 @@
-/* What stamps need on the GPU: their module, their ring and their counters. Functions that take a
- * visit need it prepared, and one thread at a time. */
+/* What stamps need on the GPU: their module and their ring. Nothing says when the last graph that
+ * uses them is gone, so once one does they are left for the CUcontext to free. */
 #pragma once
 
 #include "core/visit.h"
-#include "graph/records.h"
-
-enum {
-    MOST_SLOTS = LAUNCH_SLOT,
-    SLOTS_PER_SLAB = 65536
-};
-
-/* Raised by the driver once a graph, its clones, their executables and replays are all gone. */
-struct lifetime {
-    struct flag is_over;
-    SLIST_ENTRY(lifetime) link;
-};
+#include "graph/cursor.h"
 
 struct ring {
     struct cursor cursor;
     int64_t cost_ns; /* What a stamp adds to a graph, apart from the time that it notes itself. */
     CUmodule module;
-    CUfunction stamp_kernel, clock_kernel;
-    void *memory;
-    CUdeviceptr memory_on_device;
-    CUdeviceptr slabs[MOST_SLOTS / SLOTS_PER_SLAB + 1];
+    CUfunction stamp_kernel, root_kernel, clock_kernel, short_kernel;
+    struct cell *cells; /* And one more, whose first word is for the clock kernel. */
+    CUdeviceptr cells_on_device;
+
+    _Atomic uint32_t last_key;
+    uint32_t next_counter;
+    atomic_bool is_counter_busy[RUN_COUNTERS];
 
     /* While no queue has it. */
     LIST_ENTRY(ring) link;
     unsigned long long context_id;
-    bool is_context_dead;
-    SLIST_HEAD(, lifetime) graphs; /* That may still write to it. */
 };
 
-/* Waits for the kernels that are running. After a failure `ring` may be half made, or NULL. */
-gpulap_status gpulap__ring_create(struct visit *visit, uint32_t bits, struct ring **ring);
-/* Waits likewise. With a NULL visit it frees host memory only. */
+/* Needs a prepared visit, and waits for the kernels that are running. After a failure `ring` may be
+ * half made, or NULL. */
+gpulap_status gpulap__ring_create(struct visit *visit, uint32_t size, struct ring **ring);
+/* For one that no graph has used. With a NULL visit it frees host memory only. */
 void gpulap__ring_destroy(struct ring *ring, struct visit *visit);
 
-/* No two are the same, or 0, for a very long time. */
-uint32_t gpulap__ring_new_key(void);
-gpulap_status gpulap__ring_allow_slot(struct ring *ring, struct visit *visit, uint32_t slot);
+/* Counters are handed out in turn, passing over those that were seen in use since their last turn.
+ * For one thread at a time. */
+uint32_t gpulap__ring_take_counter(struct ring *ring);
 
-/* For a slot that is allowed, or LAUNCH_SLOT. */
-struct stamp_arguments gpulap__ring_arguments(const struct ring *ring, uint32_t slot, uint32_t key,
-                                              uint32_t ending_spans);
+/* A stamp as the driver takes it. It points into itself, so it must not be copied. */
+struct stamp_kernel {
+    CUDA_KERNEL_NODE_PARAMS_v2 node;
+    void *argument;
+    struct stamp_arguments arguments;
+};
 
-static inline CUDA_KERNEL_NODE_PARAMS_v2 one_thread_of(CUfunction kernel, void **arguments)
+void gpulap__ring_make_stamp(const struct ring *ring, const struct note *note,
+                             struct stamp_kernel *kernel);
+
+static inline CUDA_KERNEL_NODE_PARAMS_v2 one_block_of(CUfunction kernel, unsigned threads,
+                                                      void **arguments)
 {
     return (CUDA_KERNEL_NODE_PARAMS_v2){.func = kernel,
                                         .gridDimX = 1,
                                         .gridDimY = 1,
                                         .gridDimZ = 1,
-                                        .blockDimX = 1,
+                                        .blockDimX = threads,
                                         .blockDimY = 1,
                                         .blockDimZ = 1,
                                         .kernelParams = arguments};
 }
 
-/* A word behind the records, for the clock kernel to write. */
-static inline size_t ring_clock_offset(const struct ring *ring)
-{
-    return sizeof(struct record) << ring->cursor.bits;
-}
-
 static inline _Atomic uint64_t *ring_clock_word(const struct ring *ring)
 {
-    return (_Atomic uint64_t *)((char *)ring->memory + ring_clock_offset(ring));
+    return ring->cells[ring->cursor.size].words;
+}
+
+static inline CUdeviceptr ring_clock_word_on_device(const struct ring *ring)
+{
+    return ring->cells_on_device + ring->cursor.size * sizeof(struct cell);
 }

@@ -7,7 +7,7 @@ static bool watch_once(const struct ring *ring, struct visit *visit, CUstream st
                        struct stamp_anchor *anchor)
 {
     _Atomic uint64_t *word = ring_clock_word(ring);
-    CUdeviceptr word_on_device = ring->memory_on_device + ring_clock_offset(ring);
+    CUdeviceptr word_on_device = ring_clock_word_on_device(ring);
     uint64_t last = atomic_exchange(word, 0);
     if (last == 0)
         return false; /* An earlier one is still waiting behind other streams. */
@@ -58,10 +58,9 @@ static struct instant advance(struct stamp_clock *clock, int64_t gpu_ns, struct 
     return clock->fit.latest.at;
 }
 
-void gpulap__stamp_clock_add_anchor(struct stamp_clock *clock, const struct ring *ring,
-                                    const struct stamp_anchor *anchor)
+void gpulap__stamp_clock_add_anchor(struct stamp_clock *clock, const struct stamp_anchor *anchor)
 {
-    advance(clock, records_time_ns(&ring->cursor, anchor->clock), anchor->seen,
+    advance(clock, (int64_t)anchor->clock, anchor->seen,
             instant_width(anchor->seen) <= WORST_LAG + USUAL_LAG, gpulap__clock_steering_ns());
 }
 

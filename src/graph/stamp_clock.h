@@ -8,7 +8,7 @@
 
 struct stamp_clock {
     _Atomic int64_t next_anchor_ns;
-    /* The rest needs LOCK_PLANS, or for `found_empty_ns` to be the poller. */
+    /* The rest needs LOCK_GRAPHS, or for `found_empty_ns` to be the poller. */
     struct clock_fit fit;
     bool has_fit;
     int64_t fit_gpu_ns;
@@ -24,8 +24,7 @@ struct stamp_anchor {
 /* Needs no lock. False if none is due, or the GPU was too busy to show its clock at once. */
 bool gpulap__stamp_clock_watch(struct stamp_clock *clock, const struct ring *ring,
                                struct visit *visit, struct stamp_anchor *anchor);
-void gpulap__stamp_clock_add_anchor(struct stamp_clock *clock, const struct ring *ring,
-                                    const struct stamp_anchor *anchor);
+void gpulap__stamp_clock_add_anchor(struct stamp_clock *clock, const struct stamp_anchor *anchor);
 
 /* For a stamp that has just been read, and that cannot have come before `earliest_ns`. */
 struct instant gpulap__stamp_clock_place(struct stamp_clock *clock, int64_t gpu_ns,

@@ -38,6 +38,19 @@ static void put_in_order(struct survey *survey, struct surveyed_node *node, uint
     }
 }
 
+static gpulap_status describe_node(struct edit *edit, struct surveyed_node *node)
+{
+    struct note note;
+    TRY(gpulap__edit_get_note(edit, node->handle, &node->type, &note));
+    if (note.key) {
+        node->note = malloc(sizeof note);
+        if (!node->note)
+            return fail(GPULAP_OUT_OF_MEMORY);
+        *node->note = note;
+    }
+    return gpulap__node_dependencies(edit->visit, node->handle, &node->dependencies);
+}
+
 static gpulap_status describe(struct edit *edit, const struct nodes *nodes, struct survey *survey)
 {
     if (nodes->count == 0)
@@ -49,8 +62,7 @@ static gpulap_status describe(struct edit *edit, const struct nodes *nodes, stru
     for (uint32_t i = 0; i < nodes->count; i++) {
         struct surveyed_node *node = &survey->nodes[survey->count++];
         *node = (struct surveyed_node){.handle = nodes->items[i], .position = i};
-        TRY(gpulap__edit_find_mark(edit, node->handle, &node->type, &node->stamp));
-        TRY(gpulap__node_dependencies(edit->visit, node->handle, &node->dependencies));
+        TRY(describe_node(edit, node));
     }
     qsort(survey->nodes, survey->count, sizeof *survey->nodes, compare_handles);
     uint32_t ordered = 0;
@@ -72,8 +84,10 @@ gpulap_status gpulap__survey(struct edit *edit, CUgraph graph, struct survey *su
 
 void gpulap__survey_free(struct survey *survey)
 {
-    for (uint32_t i = 0; i < survey->count; i++)
+    for (uint32_t i = 0; i < survey->count; i++) {
         gpulap__nodes_free(&survey->nodes[i].dependencies);
+        free(survey->nodes[i].note);
+    }
     free(survey->order);
     free(survey->nodes);
 }

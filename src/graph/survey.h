@@ -8,7 +8,7 @@ struct surveyed_node {
     CUgraphNode handle;
     CUgraphNodeType type;
     uint32_t position; /* In cuGraphGetNodes. */
-    struct slot stamp; /* If it is one of the queue's. */
+    struct note *note; /* If it is one of the queue's stamps; else NULL. */
     struct nodes dependencies;
     uint32_t dependent_count;
     struct surveyed_node *last_dependent;

@@ -2,8 +2,8 @@
  *
  * The edit only adds nodes and edges: a stamp goes beside the edge that it times, and the driver
  * drops the edge that this makes needless. So every ordering stays, and graphs that forbid removals
- * can be timed too. Captured marks move to the new plan, and executables that were made before keep
- * the old one. */
+ * can be timed too. Captured marks get new notes, and executables that were made before keep the
+ * old ones. */
 #include "graph/survey.h"
 
 #include <gpulap/graph.h>
@@ -18,14 +18,15 @@ struct job {
     struct edit edit;
     CUgraph graph;
     struct survey survey;
-    struct plan *plan;
+    struct plan plan;
     struct placing *placings; /* By position. */
     /* For each mark. There are at most two for each node. */
-    struct stamp_site {
+    struct stamp_place {
         const struct surveyed_node *existing; /* Or NULL for a new one. */
         const struct surveyed_node *after;    /* The work that it ends, if any. */
-        CUgraphNode handle;
+        const struct surveyed_node *joins;    /* Or else the node whose dependencies it follows. */
     } * stamps;
+    struct move *moves;
     struct link *links;   /* Room for any one mark's. */
     CUgraphNode *handles; /* Likewise. */
 };
@@ -45,9 +46,9 @@ static gpulap_status name_nodes(struct job *job)
 {
     for (uint32_t i = 0; i < job->survey.count; i++) {
         const struct surveyed_node *node = job->survey.order[i];
-        if (node->stamp.plan && node->stamp.plan->times_all_nodes)
+        if (node->note && node->note->times_all_nodes)
             return fail_because(GPULAP_INVALID_STATE, GPULAP_CAUSE_ALREADY_TIMED);
-        if (node->stamp.plan)
+        if (node->note)
             continue;
         char *owned;
         const char *name = gpulap__node_name(job->edit.visit, node->handle, node->type, &owned);
@@ -59,13 +60,19 @@ static gpulap_status name_nodes(struct job *job)
     return GPULAP_OK;
 }
 
-static gpulap_status add_mark(struct job *job, struct stamp_site stamp, size_t link_count,
+static gpulap_status add_mark(struct job *job, struct stamp_place stamp, size_t link_count,
                               uint32_t *mark)
 {
-    *mark = job->plan->mark_count;
+    *mark = job->plan.mark_count;
     job->stamps[*mark] = stamp;
-    return gpulap__plans_add_mark(&job->edit.graphs->plans, job->plan, job->links,
-                                  (uint32_t)link_count);
+    TRY(gpulap__edit_add_mark(&job->edit, &job->plan, job->links, link_count));
+    struct planned_mark *added = &job->plan.marks[*mark];
+    added->node = stamp.existing ? stamp.existing->handle : NULL;
+    added->note.times_all_nodes = true;
+    added->note.is_in_span = false;
+    for (size_t i = 0; i < link_count; i++)
+        job->plan.marks[job->links[i].mark].note.is_in_span = true;
+    return GPULAP_OK;
 }
 
 /* A mark that follows the stops of all the node's dependencies. */
@@ -74,14 +81,15 @@ static gpulap_status add_join(struct job *job, const struct surveyed_node *node,
 {
     for (size_t i = 0; i < node->dependencies.count; i++)
         job->links[i] = (struct link){.mark = stop_of_dependency(job, node, i)};
-    return add_mark(job, (struct stamp_site){.existing = existing}, node->dependencies.count, mark);
+    return add_mark(job, (struct stamp_place){.existing = existing, .joins = node},
+                    node->dependencies.count, mark);
 }
 
 /* The captured stamp that marks the end of this node and of no other, if there is one. */
 static const struct surveyed_node *own_stamp(const struct surveyed_node *node)
 {
     const struct surveyed_node *next = node->last_dependent;
-    bool is_own = node->dependent_count == 1 && next->stamp.plan && next->dependencies.count == 1;
+    bool is_own = node->dependent_count == 1 && next->note && next->dependencies.count == 1;
     return is_own ? next : NULL;
 }
 
@@ -99,36 +107,53 @@ static gpulap_status plan_work(struct job *job, const struct surveyed_node *node
     for (size_t i = 0; i < node->dependencies.count; i++)
         job->links[0].cuts_overlap |= nodes_overlap(&node->dependencies, i);
     const struct surveyed_node *stamp = own_stamp(node);
-    TRY(add_mark(job, (struct stamp_site){.existing = stamp, .after = node}, 1, &placing->stop));
+    TRY(add_mark(job, (struct stamp_place){.existing = stamp, .after = node}, 1, &placing->stop));
     if (stamp)
         placing_of(job, stamp)->stop = placing->stop;
-    return gpulap__plan_add_span(job->plan, (struct planned_span){.label = placing->label,
-                                                                  .tag = node->position,
-                                                                  .start = placing->start,
-                                                                  .stop = placing->stop,
-                                                                  .begun = NONE});
+    struct noted_span span = {node->position, placing->label->number, 0, placing->start};
+    return gpulap__plan_add_span(&job->plan, span, placing->stop, NONE);
 }
 
-/* Moves the spans of an older plan, as far as both of their marks are still in the graph. */
-static gpulap_status move_spans(struct job *job, const struct plan *old)
+/* A captured mark, and its number in the new plan. */
+struct move {
+    uint64_t from;
+    uint32_t to;
+};
+
+static uint64_t identity(uint32_t key, uint32_t mark)
 {
-    uint32_t *moved = malloc(old->mark_count * sizeof *moved);
-    if (!moved)
-        return fail(GPULAP_OUT_OF_MEMORY);
-    memset(moved, 0xff, old->mark_count * sizeof *moved);
-    for (uint32_t i = 0; i < job->plan->mark_count; i++)
-        if (job->stamps[i].existing && job->stamps[i].existing->stamp.plan == old)
-            moved[job->stamps[i].existing->stamp.mark] = i;
-    gpulap_status status = GPULAP_OK;
-    for (uint32_t i = 0; i < old->span_count && status == GPULAP_OK; i++) {
-        struct planned_span span = old->spans[i];
-        span.start = moved[span.start];
-        span.stop = moved[span.stop];
-        if (span.start != NONE && span.stop != NONE)
-            status = gpulap__plan_add_span(job->plan, span);
+    return (uint64_t)key << 32 | mark;
+}
+
+static int compare_moves(const void *a, const void *b)
+{
+    uint64_t left = ((const struct move *)a)->from;
+    uint64_t right = ((const struct move *)b)->from;
+    return (left > right) - (left < right);
+}
+
+/* In the order in which they ended, so that a node gets the innermost as its parent. */
+static gpulap_status move_captured_spans(struct job *job)
+{
+    size_t count = 0;
+    for (uint32_t i = 0; i < job->plan.mark_count; i++) {
+        const struct surveyed_node *stamp = job->stamps[i].existing;
+        if (stamp)
+            job->moves[count++] = (struct move){identity(stamp->note->key, stamp->note->mark), i};
     }
-    free(moved);
-    return status;
+    qsort(job->moves, count, sizeof *job->moves, compare_moves);
+    for (const struct move *stop = job->moves; stop < job->moves + count; stop++) {
+        const struct note *old = job->stamps[stop->to].existing->note;
+        for (uint32_t i = 0; i < old->span_count; i++) {
+            struct noted_span span = old->spans[i];
+            const struct move *start = bsearch(&(struct move){identity(old->key, span.start), 0},
+                                               job->moves, count, sizeof *start, compare_moves);
+            span.start = start ? start->to : NONE;
+            if (start)
+                TRY(gpulap__plan_add_span(&job->plan, span, stop->to, 0));
+        }
+    }
+    return GPULAP_OK;
 }
 
 static gpulap_status plan_all(struct job *job)
@@ -137,23 +162,18 @@ static gpulap_status plan_all(struct job *job)
         job->placings[i].stop = NONE;
     for (uint32_t i = 0; i < job->survey.count; i++) {
         const struct surveyed_node *node = job->survey.order[i];
-        if (!node->stamp.plan)
+        if (!node->note)
             TRY(plan_work(job, node));
         else if (placing_of(job, node)->stop == NONE)
             TRY(add_join(job, node, node, &placing_of(job, node)->stop));
     }
-    for (uint32_t i = 0; i < job->survey.count; i++) {
-        const struct slot *stamp = &job->survey.order[i]->stamp;
-        if (stamp->plan && stamp->mark == 0)
-            TRY(move_spans(job, stamp->plan));
-    }
-    return GPULAP_OK;
+    return move_captured_spans(job);
 }
 
 /* Makes a node wait for a mark's stamp, unless it does already. */
 static gpulap_status wait_for(struct job *job, const struct surveyed_node *node, uint32_t mark)
 {
-    CUgraphNode stamp = job->stamps[mark].handle;
+    CUgraphNode stamp = job->plan.marks[mark].node;
     for (size_t i = 0; i < node->dependencies.count; i++)
         if (node->dependencies.items[i] == stamp)
             return GPULAP_OK;
@@ -162,32 +182,31 @@ static gpulap_status wait_for(struct job *job, const struct surveyed_node *node,
 
 static gpulap_status put_in_stamp(struct job *job, uint32_t index)
 {
-    struct stamp_site *stamp = &job->stamps[index];
-    const struct planned_mark *mark = &job->plan->marks[index];
-    const struct link *links = links_of(job->plan, mark);
-    if (stamp->existing)
-        stamp->handle = stamp->existing->handle;
+    const struct stamp_place *stamp = &job->stamps[index];
+    size_t count = stamp->after ? 1 : stamp->joins->dependencies.count;
     if (stamp->after) {
-        TRY(wait_for(job, stamp->after, links->mark));
+        TRY(wait_for(job, stamp->after, placing_of(job, stamp->after)->start));
         job->handles[0] = stamp->after->handle;
     }
-    for (uint32_t i = 0; !stamp->after && i < mark->link_count; i++) {
-        job->handles[i] = job->stamps[links[i].mark].handle;
+    for (size_t i = 0; !stamp->after && i < count; i++) {
+        uint32_t earlier = stop_of_dependency(job, stamp->joins, i);
+        job->handles[i] = job->plan.marks[earlier].node;
         if (stamp->existing)
-            TRY(wait_for(job, stamp->existing, links[i].mark));
+            TRY(wait_for(job, stamp->existing, earlier));
     }
     return stamp->existing ? GPULAP_OK
-                           : gpulap__edit_add_stamp(&job->edit, job->plan, index, job->graph,
-                                                    job->handles, mark->link_count, &stamp->handle);
+                           : gpulap__edit_add_stamp(&job->edit, &job->plan.marks[index], job->graph,
+                                                    job->handles, count);
 }
 
 static gpulap_status edit_graph(struct job *job)
 {
-    for (uint32_t i = 0; i < job->plan->mark_count; i++)
+    struct planned_mark *marks = job->plan.marks;
+    for (uint32_t i = 0; i < job->plan.mark_count; i++)
         TRY(put_in_stamp(job, i));
-    for (uint32_t i = 0; i < job->plan->mark_count; i++)
+    for (uint32_t i = 0; i < job->plan.mark_count; i++)
         if (job->stamps[i].existing)
-            TRY(gpulap__edit_set_stamp(&job->edit, job->plan, i, 0, job->stamps[i].handle));
+            TRY(gpulap__edit_set_note(&job->edit, marks[i].node, &marks[i].note));
     return GPULAP_OK;
 }
 
@@ -195,17 +214,14 @@ static gpulap_status edit_graph(struct job *job)
 static void undo(struct job *job)
 {
     gpulap_error error = *gpulap_last_error();
-    for (uint32_t i = 0; i < job->plan->mark_count; i++) {
-        const struct stamp_site *stamp = &job->stamps[i];
-        if (stamp->handle && stamp->existing)
-            gpulap__edit_set_stamp(&job->edit, stamp->existing->stamp.plan,
-                                   stamp->existing->stamp.mark, 0, stamp->handle);
-        else if (stamp->handle)
-            job->edit.visit->cu->GraphDestroyNode(stamp->handle);
+    for (uint32_t i = 0; i < job->plan.mark_count; i++) {
+        CUgraphNode node = job->plan.marks[i].node;
+        const struct surveyed_node *existing = job->stamps[i].existing;
+        if (existing)
+            gpulap__edit_set_note(&job->edit, node, existing->note);
+        else if (node && job->edit.visit->cu->GraphDestroyNode(node) != CUDA_SUCCESS)
+            gpulap__edit_set_note(&job->edit, node, &(struct note){.link_count = 1});
     }
-    graphs_lock(job->edit.graphs);
-    gpulap__plan_remove_spans(job->plan);
-    graphs_unlock(job->edit.graphs);
     gpulap__set_error(&error);
 }
 
@@ -219,19 +235,14 @@ static gpulap_status time_nodes(struct job *job)
     job->stamps = calloc(count, 2 * sizeof *job->stamps);
     job->links = calloc(count, sizeof *job->links);
     job->handles = calloc(count, sizeof(CUgraphNode));
-    if (!job->placings || !job->stamps || !job->links || !job->handles)
+    job->moves = calloc(count, sizeof *job->moves);
+    if (!job->placings || !job->moves || !job->stamps || !job->links || !job->handles)
         return fail(GPULAP_OUT_OF_MEMORY);
     TRY(name_nodes(job));
-    TRY(gpulap__edit_add_plan(&job->edit, job->graph, 0, &job->plan));
-
-    graphs_lock(job->edit.graphs);
-    gpulap_status status = plan_all(job);
-    graphs_unlock(job->edit.graphs);
-    if (status == GPULAP_OK)
-        status = edit_graph(job);
-    if (status == GPULAP_OK)
-        job->plan->times_all_nodes = true;
-    else
+    job->plan.key = gpulap__edit_new_key(&job->edit);
+    TRY(plan_all(job));
+    gpulap_status status = edit_graph(job);
+    if (status != GPULAP_OK)
         undo(job);
     return status;
 }
@@ -253,6 +264,8 @@ gpulap_status gpulap_graph_time_nodes(gpulap_queue *queue, CUgraph cugraph,
     visit_end(&visit);
 
     gpulap__survey_free(&job.survey);
+    free(job.plan.marks);
+    free(job.moves);
     free(job.placings);
     free(job.stamps);
     free(job.links);

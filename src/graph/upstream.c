@@ -43,10 +43,10 @@ static gpulap_status take_step(struct walk *walk, struct step step)
     if (tfind(step.node, &walk->seen, compare_nodes))
         return GPULAP_OK;
     CUgraphNodeType type;
-    struct slot slot;
-    TRY(gpulap__edit_find_mark(walk->edit, step.node, &type, &slot));
-    if (slot.plan == walk->plan)
-        return add_link(walk->links, slot.mark, step);
+    struct note note;
+    TRY(gpulap__edit_get_note(walk->edit, step.node, &type, &note));
+    if (note.key == walk->plan->key)
+        return add_link(walk->links, note.mark, step);
     if (!tsearch(step.node, &walk->seen, compare_nodes))
         return fail(GPULAP_OUT_OF_MEMORY);
 

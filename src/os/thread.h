@@ -21,11 +21,3 @@ void gpulap__nap(void);
 /* A mutex of zero bytes is unlocked, and none needs to be destroyed. */
 void gpulap__mutex_lock(struct mutex *mutex);
 void gpulap__mutex_unlock(struct mutex *mutex);
-
-/* A flag that a driver callback can raise even after this library was unloaded: the function that
- * raises it belongs to the system. It takes the flag's address. */
-typedef void (*flag_raiser)(void *);
-void gpulap__flag_init(struct flag *flag);
-flag_raiser gpulap__flag_raiser(void);
-void gpulap__flag_raise(struct flag *flag);
-bool gpulap__flag_is_raised(struct flag *flag);

@@ -31,7 +31,7 @@ static int64_t timer_setting(const struct alarm *alarm, int64_t now)
     int64_t due_ns = alarm->due_ns;
     bool is_running = alarm->timer_ns > now && alarm->timer_ns != GPULAP_FOREVER;
     if (alarm->early_polls >= ENOUGH_EARLY_POLLS && due_ns > now) {
-        if (is_running)
+        if (is_running && (alarm->is_timer_lax || due_ns != GPULAP_FOREVER))
             return alarm->timer_ns;
         return due_ns == GPULAP_FOREVER ? due_ns : now + alarm->limits.longest_ns;
     }
@@ -44,6 +44,7 @@ static void set_timer(struct alarm *alarm, int64_t setting)
     if (alarm->is_watched && setting != alarm->timer_ns) {
         gpulap__system_timer_set(alarm->timer, setting);
         alarm->timer_ns = setting;
+        alarm->is_timer_lax = setting > alarm->due_ns;
     }
 }
 

@@ -10,9 +10,10 @@ struct alarm {
     int64_t asked_ns; /* The earliest time that was asked for since the latest poll began. */
 
     int timer;
-    int64_t timer_ns; /* What it is set to. */
-    bool is_watched;  /* Until then it is never set. */
-    int early_polls;  /* Rises with polls that empty the queue before the timer rings. */
+    int64_t timer_ns;  /* What it is set to. */
+    bool is_watched;   /* Until then it is never set. */
+    bool is_timer_lax; /* It was set to the longest delay, and not to when a poll is due. */
+    int early_polls;   /* Rises with polls that empty the queue before the timer rings. */
     int64_t sleepers_deadline_ns; /* The latest that any sleeps until; 0 if none does. */
     atomic_uint wake_count;       /* What they sleep on. */
 };

@@ -166,7 +166,7 @@ gpulap_status gpulap_queue_expire(gpulap_queue *queue, int64_t age_ns)
 
 void gpulap__queue_count_untimed(gpulap_queue *queue, uint64_t count)
 {
-    if (gpulap__forked)
+    if (count == 0 || gpulap__forked)
         return;
     queue_lock(queue);
     queue->store.counters.untimed += count;

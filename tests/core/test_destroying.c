@@ -27,6 +27,7 @@ TEST(no_destroy_waits_behind_another_threads_blocked_launch)
     gpu_begin_capture(stream);
     span_of_spin(stream, 0, 1);
     CU(cuGraphDestroy(gpu_end_capture(stream)));
+    objects_left_to_context = RING_OBJECTS;
 
     gate held = gate_close(stream);
     pthread_t filler = start_thread(fill_stream, NULL);

@@ -139,20 +139,6 @@ TEST(a_stream_may_be_destroyed_while_the_timer_is_pending)
     assert_spun(ns, MILLISECOND);
 }
 
-TEST(a_stop_on_a_reused_stream_handle_is_refused)
-{
-    CUstream first = gpu_new_stream();
-    assert_ok(gpulap_timer_start(timer, first));
-    CU(cuStreamSynchronize(first));
-    CU(cuStreamDestroy(first));
-    CUstream second = gpu_new_stream();
-    gpulap_status status = second == first ? gpulap_timer_stop(timer) : GPULAP_OK;
-    CU(cuStreamDestroy(second));
-    if (second != first)
-        skip();
-    assert_fails(status, GPULAP_INVALID_HANDLE, WRONG_STREAM);
-}
-
 TEST(the_default_streams_work)
 {
     CUstream streams[] = {NULL, CU_STREAM_LEGACY, CU_STREAM_PER_THREAD};
@@ -262,7 +248,6 @@ int main(int argc, char **argv)
         OWN_CASE(a_gap_on_the_host_counts),
         OWN_CASE(another_streams_work_can_lengthen_a_reading),
         OWN_CASE(a_stream_may_be_destroyed_while_the_timer_is_pending),
-        OWN_CASE(a_stop_on_a_reused_stream_handle_is_refused),
         OWN_CASE(the_default_streams_work),
         OWN_CASE(a_stop_cannot_land_on_another_threads_stream),
         OWN_CASE(null_is_the_legacy_stream_unless_an_option_says_per_thread),

@@ -103,8 +103,7 @@ TEST(a_graph_that_a_plug_in_marked_runs_after_it_is_unloaded)
     assert_int_equal(cuStreamSynchronize(stream), CUDA_SUCCESS);
     CU(cuGraphExecDestroy(executable));
     CU(cuGraphDestroy(graph));
-    sleep_ns(20 * MILLISECOND); /* For the driver to report the graph's end, to no code of ours. */
-    objects_left_to_context = 3;
+    objects_left_to_context = RING_OBJECTS;
 }
 
 static void need_the_cuda_runtime(void)

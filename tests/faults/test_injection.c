@@ -111,14 +111,7 @@ static gpulap_status take_results(size_t expected)
     AS_CALLER(CU(cuCtxSynchronize()));
     for (size_t count; expected-- > 0;) {
         gpulap_result result;
-        gpulap_queue_counters read = {.size = sizeof read};
-        for (int64_t deadline = gpulap_now_ns() + PATIENCE;
-             gpulap_queue_poll(made.queue, &result, 1, &count) != GPULAP_OK;) {
-            assert_ok(gpulap_queue_count(made.queue, &read));
-            if (read.dropped > 0) /* A stamp found no memory for its site. */
-                return read.pending == 0 ? GPULAP_OUT_OF_MEMORY : GPULAP_NOT_READY;
-            assert_true(gpulap_now_ns() < deadline);
-        }
+        assert_ok(gpulap_queue_wait(made.queue, PATIENCE, &result, 1, &count));
         assert_int_equal(result.status == GPULAP_OK, result.duration_ns >= 0);
         status = result.status == GPULAP_OK ? status : result.status;
     }
@@ -147,17 +140,20 @@ static gpulap_status use_a_graph(void)
     TRY(make_queue());
     AS_CALLER(gpu_begin_capture(stream));
     gpulap_status status = lap_and_end(stream);
+    static struct kernel_clocks clocks;
+    AS_CALLER(gpu_clocked_spin(stream, 0, (uintptr_t)&clocks));
     AS_CALLER(made.source = gpu_end_capture(stream));
     TRY(status);
     TRY(gpulap_graph_time_nodes(made.queue, made.source, 0));
     AS_CALLER(made.executable = gpu_instantiate(made.source));
     TRY(gpulap_graph_create(made.queue, made.source, made.executable, &made.graph));
-    int64_t idle_before = simcuda_idle_at(stream);
+    clocks.last_ns = 0;
     status = gpulap_graph_launch(made.graph, stream);
-    bool has_run = simcuda_idle_at(stream) != idle_before;
+    AS_CALLER(CU(cuCtxSynchronize()));
+    bool has_run = clocks.last_ns != 0;
     assert_int_equal(has_run, status == GPULAP_OK || status == GPULAP_NOT_TIMED);
     TRY(status == GPULAP_NOT_TIMED ? GPULAP_OK : status);
-    return take_results(4);
+    return take_results(5);
 }
 
 static int spin(void *user, CUstream on)
@@ -219,7 +215,9 @@ static void fail_each_step(gpulap_status (*feature)(void), gpulap_status expecte
         destroy_all();
         assert_null(gpu_current_context());
         assert_int_equal(gpu_capture_mode(), CU_STREAM_CAPTURE_MODE_GLOBAL);
-        assert_int_equal(simcuda_live_objects(), objects);
+        long left = simcuda_live_objects() - objects;
+        assert_true(left == 0 || (feature == use_a_graph && left == RING_OBJECTS));
+        objects_left_to_context += left;
     }
     CU(cuCtxSetCurrent(primary));
     assert_at_least(reported, 5);
@@ -252,7 +250,7 @@ TEST(recording_and_polling_allocate_nothing_once_warm)
         assert_ok(lap_and_end(brief));
         assert_ok(gpulap_graph_launch(made.graph, stream));
         CU(cuStreamDestroy(brief));
-        assert_ok(take_results(6));
+        assert_ok(take_results(7));
     }
     assert_int_equal(allocations, before);
     destroy_all();

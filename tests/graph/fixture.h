@@ -19,6 +19,7 @@ static gpulap_result results[1024];
 static int set_up(void **state)
 {
     test_set_up(state);
+    objects_left_to_context = RING_OBJECTS;
     open_queue((gpulap_queue_options){.capacity = 256});
     return 0;
 }
@@ -38,9 +39,6 @@ static void destroy_graphs(void)
 static int tear_down(void **state)
 {
     destroy_graphs();
-    /* A ring is only freed once its graphs' replays have ended. */
-    open_all_gates();
-    cuCtxSynchronize();
     return test_tear_down(state);
 }
 

@@ -197,6 +197,7 @@ TEST(two_queues_in_one_capture_keep_apart_as_graphs_come_and_go)
     gpulap_queue *ours = queue;
     open_queue((gpulap_queue_options){0});
     gpulap_queue *theirs = queue;
+    objects_left_to_context += RING_OBJECTS;
     for (uint64_t round = 0; round < 40; round++) {
         gpu_begin_capture(stream);
         for (uint64_t i = 0; i < 6; i++) {
@@ -262,10 +263,58 @@ TEST(a_graph_may_have_more_spans_than_the_queue_has_capacity)
     for (size_t i = 0; i < COUNT_OF(spans); i++)
         assert_ok(gpulap_span_end(queue, spans[i]));
     source = gpu_end_capture(stream);
-    assert_int_equal(count_nodes(), 3);
+    assert_int_equal(count_nodes(), 2 + (COUNT_OF(spans) + 6) / 7); /* 7 can end at one mark. */
     replay_and_collect(COUNT_OF(spans));
-    for (size_t i = 0; i < COUNT_OF(spans); i++)
+    for (size_t i = 0; i < COUNT_OF(spans); i++) {
         assert_int_equal(results[i].tag, i);
+        if (!IS_INSTRUMENTED)
+            assert_units(results[i], 1);
+    }
+}
+
+TEST(a_span_around_more_branches_than_a_note_holds_is_flagged_but_delivered)
+{
+    NOT_INSTRUMENTED();
+    CUstream sides[30];
+    gpu_begin_capture(stream);
+    gpulap_span whole = begin_named(stream, "whole", 1);
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        gpu_follow(sides[i] = gpu_new_stream(), stream);
+        for (int k = 0; k < 10; k++)
+            span_of_spin(sides[i], 0, UNIT / 10);
+    }
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        gpu_follow(stream, sides[i]);
+    assert_ok(gpulap_span_end(queue, whole));
+    source = gpu_end_capture(stream);
+    replay_and_collect(301);
+    for (size_t i = 0; i < 300; i++)
+        assert_parent(&results[i], "whole");
+    assert_spun(results[300].duration_ns, UNIT);
+    assert_int_equal(results[300].flags, GPULAP_RESULT_BRANCHED);
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        CU(cuStreamDestroy(sides[i]));
+}
+
+TEST(a_long_capture_outlasts_many_others_and_abandoned_ones_are_counted)
+{
+    CUstream other = gpu_new_stream();
+    CU(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    gpulap_span span = begin_span(stream, 1);
+    gpu_spin(stream, UNIT);
+    for (int i = 0; i < 1000; i++) {
+        if (i == 100)
+            assert_ok(gpulap_span_end(queue, span));
+        CU(cuStreamBeginCapture(other, CU_STREAM_CAPTURE_MODE_RELAXED));
+        begin_span(other, 0);
+        CU(cuGraphDestroy(gpu_end_capture(other)));
+    }
+    span_of_spin(stream, 2, 2 * UNIT);
+    source = gpu_end_capture(stream);
+    replay_and_collect(2);
+    assert_replay(results, 2, 1);
+    assert_between((int64_t)counters().untimed, 700, 1000);
+    CU(cuStreamDestroy(other));
 }
 
 int main(int argc, char **argv)
@@ -284,6 +333,8 @@ int main(int argc, char **argv)
         OWN_CASE(a_failed_lap_spoils_neither_the_capture_nor_the_chain),
         OWN_CASE(sampling_leaves_no_span_out_of_a_capture_and_picks_replays),
         OWN_CASE(a_graph_may_have_more_spans_than_the_queue_has_capacity),
+        OWN_CASE(a_span_around_more_branches_than_a_note_holds_is_flagged_but_delivered),
+        OWN_CASE(a_long_capture_outlasts_many_others_and_abandoned_ones_are_counted),
     };
     return RUN_CASES(cases);
 }

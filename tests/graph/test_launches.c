@@ -215,12 +215,7 @@ TEST(no_failure_of_timing_stops_a_launch)
     assert_int_equal(gpulap_last_error()->cause, GPULAP_CAUSE_QUEUE_DESTROYED);
     assert_ok(gpulap_detach(gl));
     assert_launches_untimed();
-
-    /* Lets a later detach free the ring. */
-    destroy_graphs();
-    assert_ok(gpulap_attach(NULL, NULL, &gl));
-    open_queue((gpulap_queue_options){0});
-    source = capture_spans(1);
+    gl = NULL;
 }
 
 TEST(after_a_detach_the_spans_in_flight_come_back)

@@ -57,7 +57,7 @@ TEST(a_graph_for_device_launch_delivers)
     assert_replay(results, 2, 1);
 }
 
-TEST(the_descriptor_delivers_and_falls_silent_once_the_graph_is_gone)
+TEST(the_descriptor_delivers_with_no_call_at_launch)
 {
     struct pollfd readable = {gpulap_queue_fd(queue), POLLIN, 0};
     source = capture_spans(1);
@@ -72,14 +72,6 @@ TEST(the_descriptor_delivers_and_falls_silent_once_the_graph_is_gone)
         assert_int_equal(poll(&readable, 1, PATIENCE / MILLISECOND), 1);
     while (gpulap_queue_poll(queue, results, 1, &count) == GPULAP_NOT_READY);
     assert_replay(results, 1, 1);
-
-    CU(cuStreamSynchronize(stream));
-    destroy_graphs();
-    for (int64_t deadline = gpulap_now_ns() + PATIENCE; poll(&readable, 1, 20) == 1;) {
-        assert_nothing_ready();
-        assert_true(gpulap_now_ns() < deadline);
-    }
-    assert_true(gpulap_queue_next_poll_ns(queue) == GPULAP_FOREVER);
 }
 
 TEST(a_ring_that_overflows_counts_exactly_what_it_lost)
@@ -102,7 +94,7 @@ TEST(a_ring_that_overflows_counts_exactly_what_it_lost)
 
     /* Only whole replays are left, each with its true number. */
     gpulap_result result = collect_one();
-    assert_at_least((int64_t)result.replay, 30);
+    assert_between((int64_t)result.replay, 100, REPLAYS - 50);
     for (uint64_t next = result.replay * (LAPS + 1);; next++, result = collect_one()) {
         assert_true(result.replay == next / (LAPS + 1) && result.tag == next % (LAPS + 1));
         assert_between(result.duration_ns, 0, result.tag == LAPS ? 20 * MILLISECOND : MILLISECOND);
@@ -156,7 +148,7 @@ int main(int argc, char **argv)
         OWN_CASE(a_clone_delivers_too),
         OWN_CASE(an_executable_follows_each_new_capture_that_updates_it),
         OWN_CASE(a_graph_for_device_launch_delivers),
-        OWN_CASE(the_descriptor_delivers_and_falls_silent_once_the_graph_is_gone),
+        OWN_CASE(the_descriptor_delivers_with_no_call_at_launch),
         OWN_CASE(a_ring_that_overflows_counts_exactly_what_it_lost),
         OWN_CASE(replays_are_on_the_timeline_within_their_bounds),
         OWN_CASE(a_fault_in_a_graph_ends_a_wait),

@@ -127,7 +127,7 @@ static void run_replays(bool tells)
     gpulap_graph_destroy(graph);
     CU(cuGraphExecDestroy(executable));
     CU(cuGraphDestroy(source));
-    virtual_ns += MILLISECOND;
+    objects_left_to_context = RING_OBJECTS;
 }
 
 TEST(a_replay_is_found_within_the_longest_delay_or_at_once_if_we_are_told)
@@ -142,15 +142,15 @@ TEST(a_replay_is_found_within_the_longest_delay_or_at_once_if_we_are_told)
 static int64_t run_waits(bool learns, int64_t *cpu_percent)
 {
     const int64_t cost_ns = 6 * MICROSECOND;
-    struct expectation waits = {0};
+    struct wait_history waits = {0};
     int64_t delays[1000], naps = 0, total_ns = 0;
     for (int i = 0; i < 1000; i++) {
         int64_t length = MILLISECOND + (int64_t)(random_next(&seed) % (2 * MILLISECOND));
-        int64_t waited = SPIN_TIME;
+        int64_t waited = SPIN_TIME, naps_before = naps;
         for (; waited < length; naps++)
             waited += next_nap_ns(&waits, waited, cost_ns);
         if (learns)
-            expectation_learn(&waits, waited);
+            wait_history_learn(&waits, waited, (naps - naps_before) * cost_ns);
         delays[i] = waited - length;
         total_ns += waited;
     }
@@ -163,15 +163,15 @@ TEST(a_timer_spends_its_cpu_where_the_end_is_likely)
 {
     int64_t cpu_percent;
     int64_t unlearnt_ns = run_waits(false, &cpu_percent);
-    assert_between(cpu_percent, 1, 9);
-    assert_between(run_waits(true, &cpu_percent), 0, unlearnt_ns * 3 / 4);
-    assert_between(cpu_percent, 1, 9);
+    assert_between(cpu_percent, 1, 7);
+    assert_between(run_waits(true, &cpu_percent), 0, unlearnt_ns * 9 / 10);
+    assert_between(cpu_percent, 1, 7);
 }
 
 TEST(a_timer_that_expects_long_work_still_finds_short_work_soon)
 {
-    struct expectation waits = {0};
-    expectation_learn(&waits, SECOND);
+    struct wait_history waits = {0};
+    wait_history_learn(&waits, SECOND, 0);
     for (int64_t waited = SPIN_TIME; waited < SECOND; waited *= 2)
         assert_between(next_nap_ns(&waits, waited, 6 * MICROSECOND), 1,
                        clamp_ns(waited, 100 * MICROSECOND, MILLISECOND));

@@ -204,6 +204,7 @@ TEST(replays_stay_within_their_bounds_for_days_and_steady_ones_within_microsecon
     }
     CU(cuGraphExecDestroy(executable));
     CU(cuGraphDestroy(source));
+    objects_left_to_context = RING_OBJECTS;
 }
 
 int main(int argc, char **argv)

@@ -43,7 +43,7 @@ static int64_t run_node(struct run *run, CUgraphNode node, int64_t start_ns) // 
     int64_t at_ns = start_ns;
     for (size_t i = 0; i < node->dependencies.count; i++)
         at_ns = sim_later(at_ns, run_node(run, node->dependencies.items[i], start_ns));
-    add_effect(run, (struct effect){at_ns, node->kernel, ++run->grid_id, NULL});
+    add_effect(run, (struct effect){at_ns, node->kernel, ++run->grid_id});
     uint64_t grid_id = run->grid_id;
     for (uint64_t turns = node->inner ? turns_of(node) : 0; turns > 0; turns--) {
         run->grid_id = grid_id;
@@ -59,8 +59,6 @@ static int64_t run_graph(struct run *run, CUgraph graph, int64_t start_ns) // NO
         graph->nodes.items[i]->end_ns = NEVER;
     for (size_t i = 0; i < graph->nodes.count; i++)
         end_ns = sim_later(end_ns, run_node(run, graph->nodes.items[i], start_ns));
-    for (size_t i = 0; i < graph->object_count; i++)
-        add_effect(run, (struct effect){.at_ns = end_ns + 1, .released = graph->objects[i]});
     return end_ns;
 }
 
@@ -125,9 +123,6 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream)
             sim_enqueue(stream, (struct op){.stamp = sim_restamp(nodes->items[i]->event)});
     struct run run = {.grid_id = executable->first_grid_id};
     int64_t duration_ns = run_graph(&run, executable->copy, 0);
-    for (size_t i = 0; i < run.count; i++)
-        if (run.effects[i].released)
-            sim_retain(run.effects[i].released);
     sim_enqueue(stream, (struct op){.duration_ns = duration_ns + LAUNCH_GAP,
                                     .effects = run.effects,
                                     .effect_count = run.count});

@@ -1,11 +1,5 @@
-/* Graphs, and the user objects that they keep alive. */
+/* Graphs. */
 #include "sim.h"
-
-struct CUuserObject_st {
-    int references;
-    void *pointer;
-    CUhostFn destroy;
-};
 
 static void append(struct node_set *set, CUgraphNode node)
 {
@@ -30,26 +24,6 @@ static CUresult list(const struct node_set *set, CUgraphNode *nodes, size_t *cou
         nodes[i] = set->items[i];
     *count = set->count;
     return CUDA_SUCCESS;
-}
-
-void sim_retain(CUuserObject object)
-{
-    object->references++;
-}
-
-void sim_release(CUuserObject object)
-{
-    if (--object->references == 0) {
-        object->destroy(object->pointer);
-        free(object);
-    }
-}
-
-static void hold(CUgraph graph, CUuserObject object)
-{
-    graph->objects =
-        sim_reallocate(graph->objects, (graph->object_count + 1) * sizeof(CUuserObject));
-    graph->objects[graph->object_count++] = object;
 }
 
 static CUgraph counted(CUgraph graph)
@@ -81,10 +55,6 @@ CUgraph sim_copy_graph(CUgraph graph) // NOLINT(*-recursion)
         for (size_t d = 0; d < before->count; d++)
             append(&copy->nodes.items[i]->dependencies, copy->nodes.items[before->items[d]->index]);
     }
-    for (size_t i = 0; i < graph->object_count; i++) {
-        sim_retain(graph->objects[i]);
-        hold(copy, graph->objects[i]);
-    }
     return copy;
 }
 
@@ -100,11 +70,8 @@ void sim_free_graph(CUgraph graph) // NOLINT(*-recursion)
 {
     for (size_t i = 0; i < graph->nodes.count; i++)
         free_node(graph->nodes.items[i]);
-    for (size_t i = 0; i < graph->object_count; i++)
-        sim_release(graph->objects[i]);
     if (graph->context)
         graph->context->objects--;
-    free(graph->objects);
     free(graph->nodes.items);
     free(graph);
 }
@@ -119,33 +86,6 @@ CUgraphNode sim_add_node(CUgraph graph, CUgraphNodeType type, const CUgraphNode 
         abort();
     append(&graph->nodes, node);
     return node;
-}
-
-CUresult cuUserObjectCreate(CUuserObject *object, void *pointer, CUhostFn destroy, unsigned count,
-                            unsigned flags)
-{
-    ENTER();
-    (void)flags;
-    *object = sim_allocate(sizeof **object);
-    **object = (struct CUuserObject_st){(int)count, pointer, destroy};
-    return CUDA_SUCCESS;
-}
-
-/* These two take one reference. The second takes it over. */
-CUresult cuUserObjectRelease(CUuserObject object, unsigned count)
-{
-    ENTER_TO_UNDO();
-    (void)count;
-    sim_release(object);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned count, unsigned flags)
-{
-    ENTER();
-    (void)count, (void)flags;
-    hold(graph, object);
-    return CUDA_SUCCESS;
 }
 
 CUresult cuGraphCreate(CUgraph *graph, unsigned flags)

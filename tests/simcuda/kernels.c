@@ -18,6 +18,11 @@ static bool is_named(const struct kernel *kernel, const char *name)
     return kernel->function && strcmp(kernel->function->name, name) == 0;
 }
 
+static bool is_stamp(const struct kernel *kernel)
+{
+    return is_named(kernel, "gpulap_stamp") || is_named(kernel, "gpulap_stamp_root");
+}
+
 void *sim_host_pointer(CUdeviceptr address)
 {
     return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
@@ -34,7 +39,7 @@ struct kernel sim_kernel(CUfunction function, void **arguments)
     }
     if (is_named(&kernel, "spin") || is_named(&kernel, "clocked_spin"))
         kernel.duration_ns += (int64_t)kernel.words[0];
-    if (is_named(&kernel, "gpulap_stamp"))
+    if (is_stamp(&kernel))
         kernel.duration_ns = STAMP_TIME;
     return kernel;
 }
@@ -43,32 +48,35 @@ static void stamp(const struct effect *effect, uint64_t now)
 {
     struct stamp_arguments with;
     memcpy(&with, effect->kernel.words, sizeof with);
-    uint64_t *head = effect->kernel.function->module_word;
-    uint32_t position = (uint32_t)*head;
-    *head += with.step;
-    uint64_t run = with.key;
-    uint64_t *counter = sim_host_pointer(with.counter);
-    if (counter) {
-        run = (*counter ^ with.key) >> 32 ? with.key : *counter;
-        *counter = run + 1;
+    CUmodule module = effect->kernel.function->module;
+    uint32_t position = (uint32_t)module->head;
+    module->head += with.step;
+    uint64_t run = 0;
+    if (is_named(&effect->kernel, "gpulap_stamp_root")) {
+        if (!module->counters)
+            module->counters = sim_allocate(RUN_COUNTERS * sizeof(uint64_t));
+        uint64_t *counter = &module->counters[with.counter];
+        *counter = *counter >> 32 == with.key ? *counter : (uint64_t)with.key << 32;
+        run = (uint32_t)(*counter)++;
     }
-    uint64_t turn = position >> with.ring_bits;
-    const uint64_t words[] = {now, run << 24 | with.tie, *head >> 32 << 24 | with.slot,
-                              effect->grid_id << 24 | turn << 8 | STAMP_INSIDE / INSIDE_UNIT};
-    struct record *records = sim_host_pointer(with.records);
-    for (size_t i = 0; i < 4; i++)
-        records[position % (1U << with.ring_bits)].words[i] = words[i] << 8 | (turn & 0xff);
+    with.values[VALUE_CLOCK] = now;
+    with.values[VALUE_IDENTITY] = effect->grid_id << 32 | run;
+    with.values[VALUE_PROGRESS] = module->head >> 32 << 32 | STAMP_INSIDE;
+    struct cell *cells = sim_host_pointer(with.cells);
+    for (uint32_t i = 0; i < (uint32_t)with.step; i++, position++) {
+        uint64_t tag = (uint64_t)(2 * position + (i == 0)) << 32;
+        cells[position & with.cell_mask].words[0] = tag | (uint32_t)with.values[i];
+        cells[position & with.cell_mask].words[1] = tag | with.values[i] >> 32;
+    }
 }
 
 static void apply(const struct effect *effect)
 {
     const struct kernel *kernel = &effect->kernel;
     uint64_t now = (uint64_t)sim_gpu_time(effect->at_ns) / 32 * 32;
-    if (effect->released)
-        sim_release(effect->released);
-    else if (effect->at_ns >= sim_fault_at_ns)
+    if (effect->at_ns >= sim_fault_at_ns)
         return;
-    if (is_named(kernel, "gpulap_stamp"))
+    if (is_stamp(kernel))
         stamp(effect, now);
     if (is_named(kernel, "gpulap_clock"))
         *(_Atomic uint64_t *)sim_host_pointer(kernel->words[0]) = now;
@@ -83,8 +91,8 @@ void sim_schedule(struct effect effect)
 {
     if (effect.kernel.function && effect.kernel.function->faults && effect.at_ns < sim_fault_at_ns)
         sim_fault_at_ns = effect.at_ns;
-    if (!effect.released && !is_named(&effect.kernel, "gpulap_stamp") &&
-        !is_named(&effect.kernel, "gpulap_clock") && !is_named(&effect.kernel, "clocked_spin"))
+    if (!is_stamp(&effect.kernel) && !is_named(&effect.kernel, "gpulap_clock") &&
+        !is_named(&effect.kernel, "clocked_spin"))
         return;
     if (effect_count == effect_room)
         effects = sim_reallocate(effects, (effect_room += effect_room + 64) * sizeof *effects);

@@ -3,18 +3,6 @@
 
 #include <stdio.h>
 
-enum {
-    MOST_FUNCTIONS = 16
-};
-
-struct CUmod_st {
-    CUmodule next; /* So that those never unloaded do not count as leaks. */
-    CUcontext context;
-    uint64_t word;
-    unsigned count;
-    struct CUfunc_st functions[MOST_FUNCTIONS];
-};
-
 static CUmodule modules;
 
 static void read_entry(const char *text, CUfunction function)
@@ -51,7 +39,9 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
     made->context = context;
     made->next = modules;
     modules = made;
-    for (const char *at = image; made->count < MOST_FUNCTIONS && (at = strstr(at, ".entry")); at++)
+    for (const char *at = image; made->count < sizeof made->functions / sizeof *made->functions &&
+                                 (at = strstr(at, ".entry"));
+         at++)
         read_entry(at, &made->functions[made->count++]);
     context->objects++;
     return CUDA_SUCCESS;
@@ -75,7 +65,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     for (unsigned i = 0; i < module->count; i++)
         if (strcmp(module->functions[i].name, name) == 0) {
             *function = &module->functions[i];
-            (*function)->module_word = &module->word;
+            (*function)->module = module;
             return CUDA_SUCCESS;
         }
     return CUDA_ERROR_NOT_FOUND;

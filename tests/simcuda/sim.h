@@ -48,16 +48,15 @@ struct stamp {
 /* A kernel with its arguments, a word for each. Other work has only the duration. */
 struct kernel {
     CUfunction function;
-    uint64_t words[6];
+    uint64_t words[36];
     int64_t duration_ns;
 };
 
-/* What happens at a moment: a kernel starts, or a replay lets go of a user object. */
+/* A kernel, and the moment at which it starts. */
 struct effect {
     int64_t at_ns;
     struct kernel kernel;
     uint64_t grid_id;
-    CUuserObject released;
 };
 
 struct op {
@@ -119,7 +118,15 @@ struct CUfunc_st {
     char name[64];
     size_t parameter_sizes[32], parameter_count;
     bool faults;
-    uint64_t *module_word; /* Its module's one variable. */
+    CUmodule module;
+};
+
+struct CUmod_st {
+    CUmodule next; /* So that those never unloaded do not count as leaks. */
+    CUcontext context;
+    uint64_t head, *counters; /* The stamps' variables. */
+    unsigned count;
+    struct CUfunc_st functions[16];
 };
 
 struct CUgraphNode_st {
@@ -139,8 +146,6 @@ struct CUgraph_st {
     CUcontext context; /* NULL unless it counts among a context's objects. */
     uint64_t serial;
     struct node_set nodes;
-    CUuserObject *objects;
-    size_t object_count;
 };
 
 static inline int64_t sim_later(int64_t a, int64_t b)
@@ -189,8 +194,6 @@ CUresult sim_elapsed_v2(float *ms, CUevent from, CUevent to);
 /* graph.c */
 CUgraph sim_new_graph(void);
 CUgraph sim_copy_graph(CUgraph graph);
-void sim_retain(CUuserObject object);
-void sim_release(CUuserObject object);
 void sim_free_graph(CUgraph graph);
 void sim_set_add(struct node_set *set, const CUgraphNode *nodes, size_t count);
 CUgraphNode sim_add_node(CUgraph graph, CUgraphNodeType type, const CUgraphNode *dependencies,

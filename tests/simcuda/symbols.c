@@ -63,7 +63,6 @@ static const struct {
     PLAIN(cuGraphKernelNodeSetParams),
     PLAIN(cuGraphLaunch),
     PLAIN(cuGraphNodeGetType),
-    PLAIN(cuGraphRetainUserObject),
     PLAIN(cuInit),
     PLAIN(cuIpcGetEventHandle),
     PLAIN(cuIpcOpenEventHandle),
@@ -89,8 +88,6 @@ static const struct {
     PLAIN(cuStreamIsCapturing),
     PLAIN(cuStreamSynchronize),
     PLAIN(cuThreadExchangeStreamCaptureMode),
-    PLAIN(cuUserObjectCreate),
-    PLAIN(cuUserObjectRelease),
 };
 
 CUresult cuDriverGetVersion(int *version)

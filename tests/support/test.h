@@ -15,8 +15,12 @@
 extern CUcontext primary;
 extern gpulap_context *gl;
 extern CUstream stream;
-/* How many driver objects the test may leave behind: those that it made or abandoned. */
+/* How many driver objects the test may leave behind: a ring, or those that it made or abandoned. */
 extern long objects_left_to_context;
+/* A ring of stamps, and their module. */
+enum {
+    RING_OBJECTS = 2
+};
 
 /* For anything that must finish. No test depends on how soon. */
 #define PATIENCE (15 * SECOND)

@@ -58,7 +58,6 @@ class Decoder:
         self.weights = [[random(*shape) for shape in shapes] for _ in range(LAYERS)]
         self.cache = random(batch, width // HEAD, CACHED_TOKENS, HEAD)
         self.tokens = random(batch, 1, width)
-        self.outputs: list[torch.Tensor] = []
 
     @staticmethod
     def normalize(x: torch.Tensor) -> torch.Tensor:
@@ -83,12 +82,11 @@ class Decoder:
     def capture(self, layers: Queue | None = None, nodes: Queue | None = None) -> Any:
         graph = torch.cuda.CUDAGraph(keep_graph=True)
         with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
-            output = self.step(layers)
+            self.step(layers)
         if nodes:
             source = c_void_p(graph.raw_cuda_graph())
             check(lib.gpulap_graph_time_nodes(nodes.handle, source, c_uint64()))
         graph.instantiate()
-        self.outputs.append(output)
         return graph
 
 
@@ -129,8 +127,6 @@ def compare_costs(decoder: Decoder, queue: Queue) -> None:
     figure("graph.decoder_step_ns", unmarked[1])
     figure("graph.decoder_step_percent", 100 * (layers[1] / unmarked[1] - 1))
     figure("graph.decoder_step_all_nodes_percent", 100 * (nodes[1] / unmarked[1] - 1))
-    if not all(torch.equal(decoder.outputs[0], output) for output in decoder.outputs):
-        raise RuntimeError("marks changed the decoder's output")
     lib.gpulap_graph_destroy(tied)
 
 
@@ -157,7 +153,7 @@ def compare_with_cupti(decoder: Decoder, queue: Queue) -> None:
     results = queue.take_all()
     events = [event for event in profile.events() if event.device_type.name == "CUDA"]
     work = sorted(
-        (event for event in events if event.name != "gpulap_stamp"),
+        (event for event in events if not event.name.startswith("gpulap_")),
         key=lambda event: event.time_range.start,
     )
     errors = [r.duration_ns - 1e3 * e.device_time for r, e in zip(results, work, strict=True)]

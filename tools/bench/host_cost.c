@@ -164,6 +164,26 @@ void bench_span(void)
         run_spans_in_a_loop();
 }
 
+/* Only the driver calls and the clock reading that a lap cannot do without. */
+static int64_t time_bare_laps(void)
+{
+    CUcontext context = gpu_current_context();
+    unsigned long long id;
+    CUstreamCaptureStatus capture;
+    float ms;
+    int64_t started = gpulap_now_ns();
+    for (size_t i = 1; i <= BATCH; i++) {
+        gpulap_now_ns();
+        cuCtxGetId(context, &id);
+        cuStreamIsCapturing(streams[0], &capture);
+        cuEventRecord(events[i], streams[0]);
+    }
+    skip_gpu_time(&started);
+    for (size_t i = 1; i <= BATCH; i++)
+        cuEventElapsedTime(&ms, events[i - 1], events[i]);
+    return gpulap_now_ns() - started;
+}
+
 void bench_lap(void)
 {
     set_up();
@@ -171,9 +191,10 @@ void bench_lap(void)
     gpulap_span span;
     gpulap_queue *queue = new_queue((gpulap_queue_options){0}, &label);
     MUST(gpulap_span_begin(queue, streams[0], label, 0, &span));
-    struct series ours = {0}, pair = {0};
+    struct series ours = {0}, pair = {0}, bare = {0};
     for (int round = 0; round < ROUNDS; round++) {
         series_add(&pair, time_floor(BATCH, 1, true));
+        series_add(&bare, time_bare_laps());
         int64_t started = gpulap_now_ns();
         for (size_t i = 0; i < BATCH; i++)
             gpulap_span_lap(queue, &span, label);
@@ -183,6 +204,7 @@ void bench_lap(void)
     }
     figure(series_median(&ours) / BATCH, "queue.lap_ns");
     figure(series_median(&ours) / series_median(&pair), "queue.lap_vs_reused_pair");
+    figure(series_median(&bare) / series_median(&pair), "queue.lap_bare_calls_vs_reused_pair");
     gpulap_queue_destroy(queue);
 }
 

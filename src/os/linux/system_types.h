@@ -2,7 +2,6 @@
 #pragma once
 
 #include <pthread.h>
-#include <semaphore.h>
 
 /* For error reports. */
 #define SYSTEM_TIMER_CALL "timerfd_create"
@@ -10,8 +9,4 @@
 
 struct mutex {
     pthread_mutex_t system;
-};
-
-struct flag {
-    sem_t system;
 };

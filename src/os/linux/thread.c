@@ -62,25 +62,3 @@ void gpulap__mutex_unlock(struct mutex *mutex)
 {
     pthread_mutex_unlock(&mutex->system);
 }
-
-void gpulap__flag_init(struct flag *flag)
-{
-    sem_init(&flag->system, 0, 0);
-}
-
-flag_raiser gpulap__flag_raiser(void)
-{
-    return (flag_raiser)(void (*)(void))sem_post;
-}
-
-void gpulap__flag_raise(struct flag *flag)
-{
-    sem_post(&flag->system);
-}
-
-bool gpulap__flag_is_raised(struct flag *flag)
-{
-    int value = 0;
-    sem_getvalue(&flag->system, &value);
-    return value > 0;
-}

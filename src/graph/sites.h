@@ -1,0 +1,63 @@
+/* The marks that have run lately. Executables of one graph have the same marks, and may run at
+ * once. What tells them apart is %gridid: the driver gives each kernel of each executable its own
+ * for good, in a block that rises along the edges. So a mark has a site for each of its grid ids.
+ */
+#pragma once
+
+#include "graph/note.h"
+
+#include <sys/queue.h>
+
+struct replay {
+    uint64_t number;
+    uint32_t launch; /* The id of a launch that we were told of, or 0. */
+    bool is_sampled;
+};
+
+/* One mark in one executable, as of its latest stamp. */
+struct site {
+    uint32_t key, mark, grid_id;
+    uint32_t id_gaps;  /* The sum of its distances to the sites that it follows; 0 if not known. */
+    uint64_t position; /* In the ring; 0 at first. */
+    bool awaits_next;  /* A span may be open there, and no mark has followed it yet. */
+    bool is_branched;
+    bool is_paired; /* So is every mark before it in this replay. If not, the rest means nothing. */
+    uint32_t cuts;  /* Grows wherever kernels were kept from overlapping. */
+    uint64_t first_position; /* Of the earliest mark before it in this replay. */
+    int64_t entered_ns;
+    int64_t cost_ns;  /* Of this stamp. */
+    int64_t delay_ns; /* What the marks before it in this replay have cost it. */
+    int64_t doubt_ns; /* Grows wherever that is not known exactly. */
+    /* What its runs since this position have cost a graph around its own. */
+    int64_t unclaimed_ns;
+    uint64_t unclaimed_since;
+    struct replay replay; /* Set by the caller at a root, and inherited from there. */
+    /* For the timeline: inherited as the earliest that it can be, and then set by the caller. */
+    int64_t host_ns, error_ns;
+
+    LIST_ENTRY(site) in_bucket;
+    TAILQ_ENTRY(site) by_use;
+};
+
+/* A fixed number, so that memory does not grow with the graphs. */
+struct sites {
+    struct site *all;
+    LIST_HEAD(bucket, site) * buckets;
+    uint32_t count, touched;
+    TAILQ_HEAD(site_list, site) by_use; /* The latest first. */
+    uint64_t last_forgotten;            /* The latest position of any that made way for another. */
+};
+
+/* Freeing is harmless after a failure. */
+gpulap_status gpulap__sites_init(struct sites *sites, uint32_t count);
+void gpulap__sites_free(struct sites *sites);
+
+/* Finds or makes the site, and puts it first by use. Sets `forgot_needed` if it takes the place of
+ * one that was awaiting its next mark. */
+struct site *gpulap__sites_use(struct sites *sites, const struct note *note, uint32_t grid_id,
+                               bool *forgot_needed);
+/* The mark's site whose id is the nearest at or below `grid_id`, or NULL. Ids wrap. */
+struct site *gpulap__sites_below(const struct sites *sites, uint32_t key, uint32_t mark,
+                                 uint32_t grid_id);
+/* Whether any site of this one's mark has these gaps. */
+bool gpulap__sites_know_gaps(const struct sites *sites, const struct site *site, uint32_t id_gaps);
