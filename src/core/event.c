@@ -132,10 +132,10 @@ gpulap_status gpulap__event_prepare_reads(struct visit *visit)
     return visit->cu->EventElapsedTime_12080 ? GPULAP_OK : gpulap__visit_relax(visit);
 }
 
-static CUresult elapsed_ms(struct visit *visit, CUevent from, CUevent to, float *ms)
+ALWAYS_INLINE CUresult elapsed_ms(struct visit *visit, CUevent from, CUevent to, float *ms)
 {
     const struct driver *cu = visit->cu;
-    if (gpulap__event_prepare_reads(visit) != GPULAP_OK)
+    if (!cu->EventElapsedTime_12080 && gpulap__event_prepare_reads(visit) != GPULAP_OK)
         return (CUresult)gpulap_last_error()->cu_result;
     return (cu->EventElapsedTime_12080 ? cu->EventElapsedTime_12080
                                        : cu->EventElapsedTime)(ms, from, to);

@@ -16,6 +16,9 @@
 #define ASSERT(condition) ((void)0)
 #endif
 
+/* For the hot path, where the compiler's own judgement costs a few percent. */
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
+
 static inline int64_t min_ns(int64_t a, int64_t b)
 {
     return a < b ? a : b;

@@ -54,8 +54,7 @@ static inline gpulap_status visit_check(struct visit *visit)
 }
 
 /* Needs no end after a failure. */
-__attribute__((always_inline)) static inline gpulap_status visit_begin(struct visit *visit,
-                                                                       gpulap_context *context)
+ALWAYS_INLINE gpulap_status visit_begin(struct visit *visit, gpulap_context *context)
 {
     /* Latecomers stay out, or a stream of them could keep a detach waiting. Those who enter must
      * check again, since detach ends the context first and counts visitors second. */

@@ -91,7 +91,7 @@ static void fill(gpulap_result *result, const struct graphs *graphs, const struc
 {
     const gpulap_queue *queue = graphs->queue;
     const struct site *stop = graphs->site;
-    *result = result_of_span(queue, span);
+    start_graph_result(result, queue, span);
     result->replay = stop->replay.number;
     result->duration_ns = time.duration_ns;
     result->flags = time.flags;

@@ -243,7 +243,7 @@ bool gpulap__launches_fail(struct launches *launches, const gpulap_error *error)
             return true;
         uint32_t index = launch->next_to_fail = first_owed(launch, launch->next_to_fail);
         launch->tie->spans[index].last_launch = launch->id;
-        *result = result_of_span(queue, &launch->tie->spans[index].span);
+        start_graph_result(result, queue, &launch->tie->spans[index].span);
         result->status = error->status;
         result->cu_result = error->cu_result;
         result->replay = launch->replay;
@@ -264,8 +264,8 @@ void gpulap__launches_name_oldest(const struct launches *launches, gpulap_queue_
         launch = TAILQ_NEXT(launch, by_age);
     if (!launch || launch->enqueued_ns >= counters->oldest_age_ns)
         return;
-    gpulap_result oldest =
-        result_of_span(launches->queue, &launch->tie->spans[first_owed(launch, 0)].span);
+    gpulap_result oldest;
+    start_graph_result(&oldest, launches->queue, &launch->tie->spans[first_owed(launch, 0)].span);
     counters->oldest_age_ns = launch->enqueued_ns;
     counters->oldest_label = oldest.label;
     counters->oldest_name = oldest.name;

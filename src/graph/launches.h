@@ -43,10 +43,11 @@ struct launches {
     TAILQ_HEAD(, launch) by_age, running;
 };
 
-static inline gpulap_result result_of_span(const gpulap_queue *queue, const struct noted_span *span)
+static inline void start_graph_result(gpulap_result *result, const gpulap_queue *queue,
+                                      const struct noted_span *span)
 {
-    return result_of(labels_find(&queue->labels, span->label),
-                     labels_find(&queue->labels, span->parent), span->tag);
+    start_result(result, labels_find(&queue->labels, span->label),
+                 labels_find(&queue->labels, span->parent), span->tag);
 }
 
 void gpulap__launches_init(struct launches *launches, gpulap_queue *queue);

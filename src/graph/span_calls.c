@@ -43,7 +43,7 @@ static bool passes_sampling(const gpulap_queue *queue, struct label *label)
                       0);
 }
 
-static inline gpulap_status open_span(gpulap_queue *queue, struct request request, bool is_lap,
+ALWAYS_INLINE gpulap_status open_span(gpulap_queue *queue, struct request request, bool is_lap,
                                       gpulap_span *span)
 {
     struct visit visit;
@@ -58,7 +58,7 @@ static inline gpulap_status open_span(gpulap_queue *queue, struct request reques
     return status;
 }
 
-static inline gpulap_status begin(gpulap_queue *queue, struct chain chain, gpulap_label label,
+ALWAYS_INLINE gpulap_status begin(gpulap_queue *queue, struct chain chain, gpulap_label label,
                                   bool is_lap, gpulap_span *span)
 {
     struct request request = {chain.stream, labels_find(&queue->labels, label), chain.tag};

@@ -86,19 +86,19 @@ static inline bool has_reached(uint32_t count, uint32_t wanted)
     return (int32_t)(count - wanted) >= 0;
 }
 
-/* A result with no time in it yet. */
-static inline gpulap_result result_of(const struct label *label, const struct label *parent,
-                                      uint64_t tag)
+/* Leaves no time in it yet. Field by field, since building it elsewhere and copying it is slow. */
+static inline void start_result(gpulap_result *result, const struct label *label,
+                                const struct label *parent, uint64_t tag)
 {
-    return (gpulap_result){
-        .label = label->number,
-        .name = label->text,
-        .parent_name = parent ? parent->text : NULL,
-        .tag = tag,
-        .duration_ns = GPULAP_NO_TIME,
-        .enqueued_ns = GPULAP_NO_TIME,
-        .began_ns = GPULAP_NO_TIME,
-        .ended_ns = GPULAP_NO_TIME,
-        .error_ns = GPULAP_NO_TIME,
-    };
+    result->status = GPULAP_OK;
+    result->cause = GPULAP_CAUSE_NONE;
+    result->cu_result = 0;
+    result->label = label->number;
+    result->name = label->text;
+    result->duration_ns = GPULAP_NO_TIME;
+    result->tag = tag;
+    result->stream_id = result->replay = 0;
+    result->enqueued_ns = result->began_ns = result->ended_ns = result->error_ns = GPULAP_NO_TIME;
+    result->flags = result->reserved = 0;
+    result->parent_name = parent ? parent->text : NULL;
 }

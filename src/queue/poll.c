@@ -85,6 +85,14 @@ static bool must_wait_for_readings(struct poll *poll, struct lane *lane,
     return true;
 }
 
+static inline void describe(const struct poll *poll, const struct span *span, gpulap_result *result)
+{
+    start_result(result, span->label, span->parent, span->tag);
+    result->stream_id = span->entry.lane->stream_id;
+    if (poll->queue->timeline)
+        result->enqueued_ns = span->enqueued_ns;
+}
+
 static gpulap_status read_span(struct poll *poll, struct lane *lane, struct span *span,
                                gpulap_result *result)
 {
@@ -100,6 +108,7 @@ static gpulap_status read_span(struct poll *poll, struct lane *lane, struct span
     TRY(place(poll, lane, start));
     TRY(place(poll, lane, stop));
 
+    describe(poll, span, result);
     result->duration_ns = duration_ns;
     result->flags = span->flags;
     if (judge_host_bound(poll, lane, span, duration_ns))
@@ -122,24 +131,22 @@ static gpulap_status deliver(struct poll *poll, struct lane *lane, struct span *
 {
     if (atomic_load_explicit(&span->state, memory_order_acquire) != SPAN_ENDED)
         return GPULAP_NOT_READY;
-    gpulap_result result = result_of(span->label, span->parent, span->tag);
-    result.stream_id = lane->stream_id;
-    if (poll->queue->timeline)
-        result.enqueued_ns = span->enqueued_ns;
+    gpulap_result *result = &poll->results[poll->count];
     if (span->status == GPULAP_OK) {
-        gpulap_status status = read_span(poll, lane, span, &result);
+        gpulap_status status = read_span(poll, lane, span, result);
         if (status == GPULAP_NOT_READY || status == GPULAP_BUSY)
             return status;
         if (status != GPULAP_OK)
             span_set_failure(span, gpulap_last_error());
     }
     if (span->status != GPULAP_OK) {
-        result.status = span->status;
-        result.cause = span->cause;
-        result.cu_result = span->cu_result;
+        describe(poll, span, result);
+        result->status = span->status;
+        result->cause = span->cause;
+        result->cu_result = span->cu_result;
         poll->failed++;
     }
-    poll->results[poll->count++] = result;
+    poll->count++;
     return GPULAP_OK;
 }
 
@@ -235,7 +242,7 @@ static void gather(struct poll *poll, struct fifo committed)
     struct poll_setting *setting = &poll->setting;
     while (committed.head) {
         struct lane_entry *entry = fifo_pop(&committed);
-        gpulap__store_enqueue(&queue->store, &entry->lane->entries, entry);
+        store_enqueue(&queue->store, &entry->lane->entries, entry);
     }
     if (queue->timeline && setting->visit)
         gpulap__timeline_watch(queue->timeline, setting->visit);

@@ -21,7 +21,7 @@ static enum company company_of(const struct store *store, const struct lane *lan
                                             : OPEN_ELSEWHERE;
 }
 
-static inline gpulap_status record(gpulap_queue *queue, struct visit *visit,
+ALWAYS_INLINE gpulap_status record(gpulap_queue *queue, struct visit *visit,
                                    const struct span *span, struct mark *mark, enum company company,
                                    int64_t now)
 {

@@ -50,7 +50,7 @@ static void drop_mark(struct store *store, struct mark *mark)
     }
 }
 
-static void drop_span(struct store *store, struct span *span)
+static inline void drop_span(struct store *store, struct span *span)
 {
     /* Its events may now serve another stream, and would then tell nothing of this one. */
     struct stream_use *use = &span->entry.lane->use;
@@ -126,15 +126,6 @@ bool gpulap__store_take(struct store *store, struct fifo *committed)
     *committed = store->committed;
     store->committed.head = NULL;
     return true;
-}
-
-void gpulap__store_enqueue(struct store *store, struct fifo *fifo, struct lane_entry *entry)
-{
-    struct lane *lane = entry->lane;
-    fifo_push(fifo, entry);
-    if (!lane->is_active)
-        TAILQ_INSERT_TAIL(&store->active, lane, active_link);
-    lane->is_active = true;
 }
 
 void gpulap__store_give_back(struct store *store, uint64_t delivered, uint64_t failed)
@@ -221,5 +212,5 @@ void gpulap__store_commit_reading(struct store *store, const struct expected_rea
     if (expected && expected->parent && !reading->result.parent_name)
         reading->result.parent_name = expected->parent->text;
     store->unexpected_readings += !expected;
-    gpulap__store_enqueue(store, &lane->readings, &reading->entry);
+    store_enqueue(store, &lane->readings, &reading->entry);
 }

@@ -80,7 +80,7 @@ struct request {
 
 /* The span is busy until store_open. `start` is the mark to share, or NULL for a new one. Its stop
  * is reserved too, so that ending never runs short. Counts a refusal. */
-static inline gpulap_status store_reserve(struct store *store, struct request request,
+ALWAYS_INLINE gpulap_status store_reserve(struct store *store, struct request request,
                                           uint64_t stream_id, struct mark *start, int64_t now,
                                           struct span **reserved)
 {
@@ -187,7 +187,15 @@ gpulap_queue_counters gpulap__store_count(const struct store *store);
 /* False if another poller has the store. */
 bool gpulap__store_take(struct store *store, struct fifo *committed);
 /* The poller's; needs no lock. Puts an entry at the end of its lane. */
-void gpulap__store_enqueue(struct store *store, struct fifo *fifo, struct lane_entry *entry);
+static inline void store_enqueue(struct store *store, struct fifo *fifo, struct lane_entry *entry)
+{
+    struct lane *lane = entry->lane;
+    fifo_push(fifo, entry);
+    if (!lane->is_active)
+        TAILQ_INSERT_TAIL(&store->active, lane, active_link);
+    lane->is_active = true;
+}
+
 /* Lets the poller keep one mark beyond its span's delivery. */
 void gpulap__store_swap_kept_mark(struct store *store, struct mark **kept, struct mark *mark);
 /* Frees what the poller has put in `spent` and `spent_readings`. */

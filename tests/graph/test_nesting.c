@@ -13,21 +13,40 @@ static void inner_spans(void)
         span_of_spin(stream, 1000, INNER_LENGTH);
 }
 
-/* The last result is that of the node that holds all the others. It has a little time of its own,
- * but far less than their marks take. */
-static void assert_inner_marks_are_taken_off(size_t inner_count, size_t outer)
+/* Gives the time on the stream of the whole replay, marks and all. */
+static int64_t time_replay(size_t count)
+{
+    if (!executable)
+        executable = gpu_instantiate(source);
+    gpulap_timer *timer;
+    int64_t ns;
+    assert_ok(gpulap_timer_create(gl, &timer));
+    assert_ok(gpulap_timer_start(timer, stream));
+    CU(cuGraphLaunch(executable, stream));
+    assert_ok(gpulap_timer_stop(timer));
+    assert_ok(gpulap_timer_wait(timer, PATIENCE, &ns));
+    gpulap_timer_destroy(timer);
+    collect(results, count);
+    return ns;
+}
+
+/* The node holds the time of all the spans before it. Gives its own. */
+static int64_t outer_time(size_t inner_count, size_t outer)
 {
     int64_t sum_ns = 0;
     for (size_t i = outer - inner_count; i < outer; i++)
         sum_ns += results[i].duration_ns;
     assert_int_equal(results[outer].flags, 0);
-    if (!IS_INSTRUMENTED)
-        assert_between(results[outer].duration_ns - sum_ns, -MICROSECOND,
-                       (int64_t)inner_count * 500);
+    assert_at_least(results[outer].duration_ns, sum_ns - (int64_t)inner_count * 100);
+    return results[outer].duration_ns;
 }
+
+/* Less than any mark costs. */
+#define SOME_COST 700
 
 TEST(a_child_graph_delivers_for_each_of_its_copies)
 {
+    NOT_INSTRUMENTED();
     gpu_begin_capture(stream);
     inner_spans();
     CUgraph child = gpu_end_capture(stream);
@@ -38,14 +57,15 @@ TEST(a_child_graph_delivers_for_each_of_its_copies)
     CU(cuGraphDestroy(child));
     assert_ok(gpulap_graph_time_nodes(queue, source, 0));
     for (uint64_t replay = 1; replay <= 2; replay++) {
-        replay_and_collect(2 * INNER_SPANS + 2);
+        int64_t taken_off_ns = time_replay(2 * INNER_SPANS + 2);
         for (size_t copy = 0; copy < 2; copy++) {
             size_t outer = copy * (INNER_SPANS + 1) + INNER_SPANS;
             assert_string_equal(results[outer].name, "child graph");
             assert_int_equal(results[outer].replay, replay);
             assert_int_equal(results[outer - 1].replay, 2 * replay - 1 + copy);
-            assert_inner_marks_are_taken_off(INNER_SPANS, outer);
+            taken_off_ns -= outer_time(INNER_SPANS, outer);
         }
+        assert_at_least(taken_off_ns, (int64_t)2 * INNER_SPANS * SOME_COST);
     }
 }
 
@@ -112,11 +132,11 @@ TEST(a_loop_body_delivers_for_each_turn)
     gpu_end_capture(stream);
     assert_ok(gpulap_graph_time_nodes(queue, source, 0));
     const size_t count = (size_t)TURNS * (INNER_SPANS + 1);
-    replay_and_collect(count + 1);
+    int64_t whole_ns = time_replay(count + 1);
     for (size_t i = 0; i < count; i++)
         assert_int_equal(results[i].replay, i / (INNER_SPANS + 1) + 1);
     assert_string_equal(results[count].name, "conditional");
-    assert_inner_marks_are_taken_off(count, count);
+    assert_at_least(whole_ns - outer_time(count, count), (int64_t)count * SOME_COST);
     objects_left_to_context++;
 #else
     skip();

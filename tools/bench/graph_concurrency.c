@@ -148,7 +148,11 @@ static void run_branches(void)
     }
     figure(series_median(&times[MARKED]) / series_median(&times[UNMARKED]),
            "graph.branched_vs_unmarked");
+    /* A reading is meant to hold the gap before its kernel, which the kernel's own clock leaves
+     * out. */
     figure(gap_ns, "graph.branched_unmarked_gap_ns");
+    figure(quantile(errors.values, errors.count, 0.99) - gap_ns,
+           "graph.branched_error_p99_less_gap_ns");
     destroy_replayable(&graphs[UNMARKED]);
     destroy_replayable(&graphs[MARKED]);
 }
