@@ -1,3 +1,5 @@
+#include "os/clock.h"
+
 #include "os/linux/timespec.h"
 
 int64_t gpulap_now_ns(void)

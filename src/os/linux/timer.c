@@ -1,5 +1,6 @@
 #include "os/timer.h"
 
+#include "os/clock.h"
 #include "os/linux/timespec.h"
 
 #include <errno.h>

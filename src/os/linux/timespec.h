@@ -1,6 +1,6 @@
 #pragma once
 
-#include "os/clock.h"
+#include "os/units.h"
 
 #include <time.h>
 
