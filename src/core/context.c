@@ -46,9 +46,7 @@ void gpulap__context_unreference(gpulap_context *context)
     if (atomic_fetch_sub(&context->references, 1) != 1)
         return;
     gpulap__driver_unload(&context->driver);
-    /* A fork can catch another thread in the middle of growing the pool. */
-    if (!gpulap__forked)
-        gpulap__event_pool_free(&context->events);
+    gpulap__event_pool_free(&context->events);
     free(context->channels);
     free(context);
 }

@@ -41,8 +41,9 @@ struct ring *gpulap__idle_rings_take(const gpulap_context *context, uint32_t siz
     return ring;
 }
 
-/* For when the library is unloaded. At exit other threads may still be running, hence the lock. */
-__attribute__((destructor)) static void forget_all(void)
+/* For when the library is unloaded. The priority puts it after the destructors of a plug-in that
+ * links us statically. At exit other threads may still be running, hence the lock. */
+__attribute__((destructor(101))) static void forget_all(void)
 {
     if (gpulap__forked)
         return;

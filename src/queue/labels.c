@@ -42,18 +42,20 @@ gpulap_status gpulap__labels_intern(struct labels *labels, const char *text, str
 
 void gpulap__labels_free(struct labels *labels)
 {
-    if (gpulap__forked)
-        return; /* The lock may be held, by a thread that does not exist here. */
-    gpulap__label_ids_lock();
+    /* In a forked child the lock may be held, by a thread that does not exist there. */
+    bool drops_ids = !gpulap__forked;
+    if (drops_ids)
+        gpulap__label_ids_lock();
     for (size_t i = 0; i < COUNT_OF(labels->pages); i++) {
         struct label_page *page = labels->pages[i];
         for (size_t j = 0; page && j < LABELS_PER_PAGE; j++) {
             struct label *label = page->labels[j];
-            if (label)
+            if (label && drops_ids)
                 gpulap__label_id_drop(label->id);
             free(label);
         }
         free(page);
     }
-    gpulap__label_ids_unlock();
+    if (drops_ids)
+        gpulap__label_ids_unlock();
 }

@@ -138,7 +138,7 @@ static void run_executables(uint64_t seed, enum trouble trouble, int *paired, in
             .note = {.key = 1,
                      .mark = mark,
                      .is_in_span = mark<MARKS - 1, .link_count = mark> 0,
-                     .links = {{mark - 1, true}}},
+                     .links = {{.mark = mark - 1, .has_work = true}}},
         };
         e->started_ns = mark == 0 ? stamp.entered_ns : e->started_ns;
         if (trouble == LOSES_STAMPS && random_next(&seed) % (position < 10 ? 2 : 40) == 0) {

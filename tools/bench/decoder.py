@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from ctypes import byref, c_size_t, c_uint32, c_uint64, c_void_p
-from typing import Any
 
 import torch
 from binding import Result, check, figure, lib
@@ -79,7 +78,9 @@ class Decoder:
                 x = self.layer(x, weights)
         return x
 
-    def capture(self, layers: Queue | None = None, nodes: Queue | None = None) -> Any:
+    def capture(
+        self, layers: Queue | None = None, nodes: Queue | None = None
+    ) -> torch.cuda.CUDAGraph:
         graph = torch.cuda.CUDAGraph(keep_graph=True)
         with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
             self.step(layers)

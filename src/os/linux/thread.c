@@ -50,7 +50,8 @@ void gpulap__wake_sleepers(const atomic_uint *word)
 
 void gpulap__nap(void)
 {
-    wait_on_futex(&(atomic_uint){0}, 0, MICROSECOND);
+    static const atomic_uint never_woken;
+    wait_on_futex(&never_woken, 0, MICROSECOND);
 }
 
 void gpulap__mutex_lock(struct mutex *mutex)
