@@ -69,8 +69,8 @@ GPULAP_API gpulap_status gpulap_graph_launch(gpulap_graph *graph, CUstream strea
 GPULAP_API gpulap_status gpulap_graph_before_launch(gpulap_graph *graph, CUstream stream);
 
 /**
- * Ends what gpulap_graph_before_launch() began. If there was no launch, its spans stay pending
- * until the next launch on that stream that gpulap is told of, and then count as cancelled.
+ * Ends what gpulap_graph_before_launch() began. If there was no launch, its spans stay pending, and
+ * the executable's next replay is taken for it. A told launch on the same stream cancels them.
  */
 GPULAP_API gpulap_status gpulap_graph_after_launch(gpulap_graph *graph);
 

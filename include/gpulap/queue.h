@@ -46,7 +46,7 @@ typedef struct gpulap_queue_options {
 
 /** Why a reading may mislead. */
 enum gpulap_result_flags {
-    /** In a graph: it holds marks on parallel branches, and their cost is not known to 1%. */
+    /** In a graph: branches join inside it, and the marks' cost is not known to 1%. */
     GPULAP_RESULT_BRANCHED = 4,
     /** In a graph: a mark keeps apart kernels that overlap in the unmarked graph. */
     GPULAP_RESULT_SERIALIZED = 8,

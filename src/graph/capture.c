@@ -33,6 +33,19 @@ static gpulap_status get_frontier(struct visit *visit, CUstream stream, struct f
     return capture == CU_STREAM_CAPTURE_STATUS_ACTIVE ? GPULAP_OK : fail_capture_over();
 }
 
+/* Brings the notes of these marks' stamps up to date, the last one first. */
+static gpulap_status update_stamps(struct edit *edit, struct plan *plan, uint32_t first,
+                                   uint32_t last)
+{
+    for (uint32_t index = last + 1; index-- > first;) {
+        struct planned_mark *mark = &plan->marks[index];
+        if (mark->is_changed)
+            TRY(gpulap__edit_set_note(edit, mark->node, &mark->note));
+        mark->is_changed = false;
+    }
+    return GPULAP_OK;
+}
+
 /* The stamp is added by hand and not launched, since a launch that fails can ruin the capture. It
  * also waits for the whole of each node before it, which keeps every ordering. */
 static gpulap_status add_stamp(struct edit *edit, struct plan *plan, const struct frontier *at,
@@ -40,11 +53,16 @@ static gpulap_status add_stamp(struct edit *edit, struct plan *plan, const struc
 {
     TRY(gpulap__edit_add_mark(edit, plan, links->items, links->count));
     struct planned_mark *mark = &plan->marks[plan->mark_count - 1];
+    mark->note.joins_unmarked_path = links->count > 0 && links->has_unmarked_path;
     gpulap_status status = gpulap__edit_add_stamp(edit, mark, at->graph, at->nodes, at->count);
-    plan->mark_count -= status != GPULAP_OK;
+    if (status != GPULAP_OK)
+        gpulap__plan_remove_last_mark(plan);
     TRY(status);
-    return CALL(edit->visit, StreamUpdateCaptureDependencies, at->stream, &mark->node, 1,
-                CU_STREAM_SET_CAPTURE_DEPENDENCIES);
+    TRY(CALL(edit->visit, StreamUpdateCaptureDependencies, at->stream, &mark->node, 1,
+             CU_STREAM_SET_CAPTURE_DEPENDENCIES));
+    for (uint32_t i = 0; i < links->count; i++)
+        TRY(update_stamps(edit, plan, links->items[i].mark, links->items[i].mark));
+    return GPULAP_OK;
 }
 
 /* Spans that meet share a mark, as far as its note has room. One place is kept for a node's span.
@@ -67,19 +85,6 @@ static gpulap_status mark_frontier(struct edit *edit, struct plan *plan, const s
     return status;
 }
 
-/* Brings the notes of these marks' stamps up to date, the last one first. */
-static gpulap_status update_stamps(struct edit *edit, struct plan *plan, uint32_t first,
-                                   uint32_t last)
-{
-    for (uint32_t index = last + 1; index-- > first;) {
-        struct planned_mark *mark = &plan->marks[index];
-        if (mark->is_changed)
-            TRY(gpulap__edit_set_note(edit, mark->node, &mark->note));
-        mark->is_changed = false;
-    }
-    return GPULAP_OK;
-}
-
 static gpulap_status find_plan(struct edit *edit, const struct frontier *at, struct plan **plan)
 {
     struct graphs *graphs = edit->graphs;
@@ -99,10 +104,6 @@ static gpulap_status find_plan(struct edit *edit, const struct frontier *at, str
 static gpulap_status open_at(struct edit *edit, struct plan *plan, uint32_t start,
                              struct request request, gpulap_span *handle)
 {
-    struct planned_mark *mark = &plan->marks[start];
-    mark->is_changed |= !mark->note.is_in_span;
-    mark->note.is_in_span = true;
-    TRY(update_stamps(edit, plan, start, start));
     struct open_span open = {
         .capture_id = plan->capture_id,
         .key = plan->key,
@@ -178,9 +179,6 @@ static gpulap_status end_span(struct edit *edit, struct ending *ending)
     TRY(gpulap__plan_add_span(plan, open->span, ending->stop, open->begun));
 
     struct planned_mark *stop = &plan->marks[ending->stop];
-    graphs_lock(edit->graphs);
-    stop->note.is_in_span = gpulap__captures_have_open_span(&edit->graphs->captures, plan);
-    graphs_unlock(edit->graphs);
     gpulap_status status = update_stamps(edit, plan, open->span.start, ending->stop);
     ending->is_in_graph = !stop->is_changed;
     stop->note.span_count -= stop->is_changed;

@@ -42,7 +42,7 @@ struct plan *gpulap__captures_find(struct captures *captures, uint64_t capture_i
     return plan;
 }
 
-bool gpulap__captures_have_open_span(const struct captures *captures, const struct plan *plan)
+static bool has_open_span(const struct captures *captures, const struct plan *plan)
 {
     for (uint32_t i = 0; i < captures->open_count; i++)
         if (captures->open_spans[i].key == plan->key)
@@ -56,8 +56,7 @@ static uint32_t forget_old_plan(struct captures *captures)
         return 0;
     struct plan *plan = TAILQ_LAST(&captures->plans, plan_list);
     for (uint32_t place = captures->plan_count;
-         captures->plan_count < MOST_PLANS && gpulap__captures_have_open_span(captures, plan);
-         place--) {
+         captures->plan_count < MOST_PLANS && has_open_span(captures, plan); place--) {
         if (place == USUAL_PLANS)
             return 0;
         plan = TAILQ_PREV(plan, plan_list, link);

@@ -36,7 +36,6 @@ gpulap_status gpulap__captures_add(struct captures *captures, uint64_t capture_i
 /* The rest needs LOCK_GRAPHS. This one makes the span's handle. */
 gpulap_status gpulap__captures_open(struct captures *captures, struct open_span span,
                                     gpulap_span *handle);
-bool gpulap__captures_have_open_span(const struct captures *captures, const struct plan *plan);
 /* False if it is not open. */
 bool gpulap__captures_take(struct captures *captures, gpulap_span handle, struct open_span *span);
 /* For a capture that is over. Gives the number of spans that were still open. */

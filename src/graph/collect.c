@@ -37,10 +37,11 @@ static void open_replay(struct collection *collection, struct site *root, const 
     replay->launch = launch ? launch->id : 0;
     if (launch)
         replay->number = launch->replay;
+    unsigned one_in =
+        past_rates_find(&graphs->past_rates, stamp->position, LOAD(graphs->queue->one_in));
     /* The key varies the choice, for graphs that are captured anew for each replay. */
-    replay->is_sampled =
-        launch ? launch->expected.lane != NULL
-               : is_sampled(LOAD(graphs->queue->one_in), replay->number - 1, stamp->note.key);
+    replay->is_sampled = launch ? launch->expected.lane != NULL
+                                : is_sampled(one_in, replay->number - 1, stamp->note.key);
 }
 
 static void place(struct collection *collection, struct site *site, const struct stamp *stamp)

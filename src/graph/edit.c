@@ -13,6 +13,16 @@ static void name_oldest(struct source *source, gpulap_queue_counters *counters)
     graphs_unlock(graphs);
 }
 
+static void end_rate(struct source *source)
+{
+    struct graphs *graphs = (struct graphs *)source;
+    const struct ring *ring = graphs->ring;
+    graphs_lock(graphs);
+    if (ring)
+        past_rates_add(&graphs->past_rates, ring->cursor, LOAD(graphs->queue->one_in));
+    graphs_unlock(graphs);
+}
+
 static bool is_cucontext_alive(const gpulap_context *context)
 {
     return !context_has_ended(context) || gpulap__context_is_detached(context);
@@ -50,7 +60,8 @@ static gpulap_status find_or_make_graphs(gpulap_queue *queue, struct graphs **gr
     if (!made)
         return fail(GPULAP_OUT_OF_MEMORY);
     *made = (struct graphs){
-        .source = {gpulap__graphs_collect, gpulap__graphs_have_more, name_oldest, release, destroy},
+        .source = {gpulap__graphs_collect, gpulap__graphs_have_more, name_oldest, end_rate, release,
+                   destroy},
         .queue = queue,
     };
     gpulap__captures_init(&made->captures);

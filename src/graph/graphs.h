@@ -4,6 +4,7 @@
 #include "graph/captures.h"
 #include "graph/launches.h"
 #include "graph/pairing.h"
+#include "graph/past_rates.h"
 #include "graph/stamp_clock.h"
 
 struct graphs {
@@ -18,6 +19,7 @@ struct graphs {
     struct captures captures;
     struct launches launches;
     struct stamp_clock clock;
+    struct past_rates past_rates;
 
     /* The poller's own. A stamp's spans can take several polls to commit. */
     struct pairing pairing;

@@ -242,6 +242,7 @@ bool gpulap__launches_fail(struct launches *launches, const gpulap_error *error)
         if (!result)
             return true;
         uint32_t index = launch->next_to_fail = first_owed(launch, launch->next_to_fail);
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a launch that was removed is off the list.
         launch->tie->spans[index].last_launch = launch->id;
         start_graph_result(result, queue, &launch->tie->spans[index].span);
         result->status = error->status;

@@ -1,6 +1,6 @@
 /* A note's values, high half first:
  *   the key; the mark
- *   the tie; the flags, and the counts of links and of spans
+ *   the tie; the count of followers, the flags, and the counts of links and of spans
  *   the links, two to a value; or for a root its counter
  *   for each span its tag, and then its label, parent and start */
 #include "graph/note.h"
@@ -39,10 +39,10 @@ void gpulap__note_write(const struct note *note, struct stamp_arguments *argumen
     *arguments = (struct stamp_arguments){.counter = note->counter, .key = note->key};
     uint64_t *value = &arguments->values[VALUE_NOTE];
     *value++ = join(note->key, note->mark);
-    *value++ = join(note->tie, bit(note->is_launch, 16) | bit(note->is_in_span, 17) |
+    *value++ = join(note->tie, bit(note->is_launch, 16) | bit(note->joins_unmarked_path, 17) |
                                    bit(note->is_branched, 18) | bit(note->lacks_links, 19) |
-                                   bit(note->times_all_nodes, 20) | note->link_count << 8 |
-                                   note->span_count);
+                                   bit(note->times_all_nodes, 20) | note->follower_count << 21 |
+                                   note->link_count << 8 | note->span_count);
     if (note->link_count == 0)
         *value = note->counter;
     for (uint32_t i = 0; i < note->link_count; i++) {
@@ -74,7 +74,8 @@ void gpulap__note_read(const uint64_t *values, struct note *note)
     note->mark = field(*value++, 0, 32);
     note->tie = field(*value, 32, 32);
     note->is_launch = field(*value, 16, 1);
-    note->is_in_span = field(*value, 17, 1);
+    note->follower_count = field(*value, 21, 11);
+    note->joins_unmarked_path = field(*value, 17, 1);
     note->is_branched = field(*value, 18, 1);
     note->lacks_links = field(*value, 19, 1);
     note->times_all_nodes = field(*value, 20, 1);

@@ -10,6 +10,7 @@
 enum {
     MOST_LINKS = 22,
     MOST_ENDING_SPANS = 8,
+    MOST_FOLLOWERS = 2047,
     MOST_MARKS = 1 << 22 /* With one key. */
 };
 
@@ -33,10 +34,11 @@ struct note {
     uint32_t mark;    /* Its number there. Links and spans only lead to lower ones. */
     uint32_t tie;     /* Which gpulap_graph its executable has, or 0. */
     uint32_t counter; /* For a root, which is a mark with no links. */
+    uint32_t follower_count; /* Of marks that link to it; MOST_FOLLOWERS if there are more. */
     bool is_launch;   /* It is on a stream, just ahead of the launch whose id is in `mark`. */
-    bool is_in_span;  /* A span may go on after it. */
     bool is_branched; /* The marks up to this one do not form a single line. */
     bool lacks_links; /* It has more than fit. */
+    bool joins_unmarked_path; /* Work with no mark before it leads here too. */
     bool times_all_nodes;
     uint32_t link_count, span_count;
     struct link links[MOST_LINKS];

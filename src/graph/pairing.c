@@ -14,7 +14,8 @@ struct arrival {
 };
 
 /* After a loss, this executable's site of an earlier mark may be missing, and the nearest one be
- * another's. It is surely ours if this site has been stamped since, or if it is as far as ever. */
+ * another's. It is surely ours if this site has been stamped since, if the graph has only begun to
+ * run since, or if it is as far away as ever. */
 static bool are_own_sites(const struct arrival *arrival, uint32_t id_gaps)
 {
     const struct pairing *pairing = arrival->pairing;
@@ -22,6 +23,7 @@ static bool are_own_sites(const struct arrival *arrival, uint32_t id_gaps)
     return arrival->stamp->entered_ns >= pairing->doubt_until_ns ||
            (int32_t)(site->key - pairing->doubt_key) > 0 ||
            site->position > pairing->doubt_position ||
+           (site->is_first_run && site->first_position > pairing->doubt_position) ||
            gpulap__sites_know_gaps(&pairing->sites, site, id_gaps);
 }
 
@@ -30,18 +32,24 @@ static bool find_earlier_sites(struct arrival *arrival)
     const struct note *note = &arrival->stamp->note;
     struct site *site = arrival->site;
     uint32_t id_gaps = 0;
-    bool are_paired = true;
+    bool are_found = true, are_paired = true;
     for (uint32_t i = 0; i < note->link_count; i++) {
         struct site *earlier = arrival->earlier[i] = gpulap__sites_below(
             &arrival->pairing->sites, note->key, note->links[i].mark, site->grid_id);
         if (!earlier || earlier->position <= site->position ||
-            earlier->position <= arrival->pairing->last_lost)
-            return false;
-        earlier->awaits_next = false;
+            earlier->position <= arrival->pairing->last_lost) {
+            are_found = false;
+            continue;
+        }
+        earlier->followers_left -= earlier->followers_left > 0;
         id_gaps += site->grid_id - earlier->grid_id;
         are_paired &= earlier->is_paired;
+        site->is_first_run &= earlier->is_first_run;
+        if (earlier->first_position < site->first_position)
+            site->first_position = earlier->first_position;
     }
-    if (!are_own_sites(arrival, id_gaps))
+    site->is_first_run &= are_found && are_paired;
+    if (!are_found || !are_own_sites(arrival, id_gaps))
         return false;
     site->id_gaps = id_gaps;
     return are_paired;
@@ -53,20 +61,25 @@ static int64_t delay_after(const struct site *earlier)
     return earlier->delay_ns + earlier->cost_ns;
 }
 
-/* The link that the stamp most likely waited for. One without work has a known end. */
+/* How likely it is that the stamp waited for this link. One without work has a known end. */
+static int likelihood(const struct arrival *arrival, uint32_t link)
+{
+    if (arrival->stamp->note.links[link].has_work)
+        return 1;
+    return arrival->stamp->entered_ns - arrival->earlier[link]->entered_ns < HANDOVER ? 2 : 0;
+}
+
+/* The likeliest, and of those the latest. */
 static uint32_t critical_link(const struct arrival *arrival)
 {
-    const struct note *note = &arrival->stamp->note;
-    uint32_t latest[2] = {NONE, NONE}; /* Without work, and with. */
-    for (uint32_t i = 0; i < note->link_count; i++) {
-        uint32_t *best = &latest[note->links[i].has_work];
-        if (*best == NONE || arrival->earlier[i]->entered_ns > arrival->earlier[*best]->entered_ns)
-            *best = i;
+    uint32_t best = 0;
+    for (uint32_t i = 1; i < arrival->stamp->note.link_count; i++) {
+        int lead = likelihood(arrival, i) - likelihood(arrival, best);
+        if (lead > 0 ||
+            (lead == 0 && arrival->earlier[i]->entered_ns > arrival->earlier[best]->entered_ns))
+            best = i;
     }
-    bool has_just_left =
-        latest[0] != NONE &&
-        arrival->stamp->entered_ns - arrival->earlier[latest[0]]->entered_ns < HANDOVER;
-    return latest[latest[1] != NONE && !has_just_left];
+    return best;
 }
 
 struct inner_cost {
@@ -97,7 +110,9 @@ static int64_t inherit(const struct arrival *arrival)
     struct site *site = arrival->site;
     const struct site *critical = arrival->earlier[critical_link(arrival)];
     struct inner_cost inner = {0};
-    int64_t branch_doubt_ns = note->lacks_links ? delay_after(critical) : 0;
+    /* A path that has no link may have hidden all the marks' cost. */
+    int64_t branch_doubt_ns =
+        note->lacks_links || note->joins_unmarked_path ? delay_after(critical) : 0;
     int64_t most_delay_ns = INT64_MAX;
     bool is_cut = false;
     site->host_ns = 0;
@@ -113,8 +128,6 @@ static int64_t inherit(const struct arrival *arrival)
                                                   earlier->delay_ns);
         is_cut |= note->links[i].cuts_overlap;
         site->host_ns = max_ns(site->host_ns, earlier->host_ns);
-        if (earlier->first_position < site->first_position)
-            site->first_position = earlier->first_position;
     }
     site->delay_ns = min_ns(delay_after(critical) + inner.sure_ns, most_delay_ns);
     site->doubt_ns = critical->doubt_ns + inner.doubtful_ns + branch_doubt_ns;
@@ -127,9 +140,9 @@ struct site *gpulap__pair(struct pairing *pairing, const struct stamp *stamp, ui
                           uint32_t last_key)
 {
     const struct note *note = &stamp->note;
-    bool has_new_doubt = false;
-    struct site *site = gpulap__sites_use(&pairing->sites, note, stamp->grid_id, &has_new_doubt);
-    if (has_new_doubt || last_lost != pairing->last_lost) {
+    uint64_t needed_position = 0;
+    struct site *site = gpulap__sites_use(&pairing->sites, note, stamp->grid_id, &needed_position);
+    if (needed_position > last_lost || last_lost != pairing->last_lost) {
         pairing->last_lost = last_lost;
         pairing->doubt_position = stamp->position - 1;
         pairing->doubt_until_ns = stamp->entered_ns + DOUBT_TIME;
@@ -142,6 +155,7 @@ struct site *gpulap__pair(struct pairing *pairing, const struct stamp *stamp, ui
     arrival.site = site;
     int64_t inner_ns = 0;
     site->first_position = stamp->position;
+    site->is_first_run = note->link_count > 0 || stamp->run == 0;
     site->is_paired = note->link_count == 0 || find_earlier_sites(&arrival);
     if (note->link_count == 0)
         site->replay.number = (uint64_t)stamp->run + 1;
@@ -149,7 +163,7 @@ struct site *gpulap__pair(struct pairing *pairing, const struct stamp *stamp, ui
         inner_ns = inherit(&arrival);
 
     site->position = stamp->position;
-    site->awaits_next = note->is_in_span;
+    site->followers_left = note->follower_count;
     site->is_branched = note->is_branched;
     site->entered_ns = stamp->entered_ns;
     site->cost_ns = stamp->inside_ns + pairing->cost_ns;

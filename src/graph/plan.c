@@ -11,14 +11,23 @@ gpulap_status gpulap__plan_add_mark(struct plan *plan, const struct link *links,
     struct planned_mark *mark = &plan->marks[plan->mark_count++];
     *mark = (struct planned_mark){.note = {.key = plan->key,
                                            .mark = index,
-                                           .is_in_span = true,
                                            .is_branched = index > 0 && !goes_on_in_line,
                                            .lacks_links = link_count > MOST_LINKS}};
     for (size_t i = mark->note.lacks_links ? link_count - MOST_LINKS : 0; i < link_count; i++) {
         ASSERT(links[i].mark < index);
         mark->note.links[mark->note.link_count++] = links[i];
+        struct planned_mark *followed = &plan->marks[links[i].mark];
+        followed->note.follower_count += followed->note.follower_count < MOST_FOLLOWERS;
+        followed->is_changed = true;
     }
     return GPULAP_OK;
+}
+
+void gpulap__plan_remove_last_mark(struct plan *plan)
+{
+    const struct note *note = &plan->marks[--plan->mark_count].note;
+    for (uint32_t i = 0; i < note->link_count; i++)
+        plan->marks[note->links[i].mark].note.follower_count--;
 }
 
 /* Finds the marks that come after the start and before the stop, these two included. A mark that

@@ -26,6 +26,7 @@ struct plan {
 
 /* Keeps the last links if there are too many. The mark has no node yet. */
 gpulap_status gpulap__plan_add_mark(struct plan *plan, const struct link *links, size_t link_count);
+void gpulap__plan_remove_last_mark(struct plan *plan);
 
 /* Also makes it the parent of the spans inside it that have none and a higher `begun`, which is the
  * order in which they were begun. The stop must have room. */

@@ -45,12 +45,13 @@ static struct site *next_site(const struct site *site)
 }
 
 /* `oldest` is one that must make way, or NULL. */
-static struct site *make_room(struct sites *sites, struct site *oldest, bool *forgot_needed)
+static struct site *make_room(struct sites *sites, struct site *oldest, uint64_t *needed_position)
 {
     if (!oldest && sites->touched < sites->count)
         return &sites->all[sites->touched++];
     struct site *site = oldest ? oldest : TAILQ_LAST(&sites->by_use, site_list);
-    *forgot_needed = site->awaits_next;
+    if (site->followers_left > 0)
+        *needed_position = site->position;
     if (site->position > sites->last_forgotten)
         sites->last_forgotten = site->position;
     LIST_REMOVE(site, in_bucket);
@@ -59,7 +60,7 @@ static struct site *make_room(struct sites *sites, struct site *oldest, bool *fo
 }
 
 struct site *gpulap__sites_use(struct sites *sites, const struct note *note, uint32_t grid_id,
-                               bool *forgot_needed)
+                               uint64_t *needed_position)
 {
     struct site *oldest = NULL;
     uint32_t count = 0;
@@ -74,7 +75,7 @@ struct site *gpulap__sites_use(struct sites *sites, const struct note *note, uin
         count++;
     }
     struct site *made =
-        make_room(sites, count < MOST_SITES_OF_A_MARK ? NULL : oldest, forgot_needed);
+        make_room(sites, count < MOST_SITES_OF_A_MARK ? NULL : oldest, needed_position);
     *made = (struct site){.key = note->key, .mark = note->mark, .grid_id = grid_id};
     LIST_INSERT_HEAD(bucket_of(sites, note->key, note->mark), made, in_bucket);
     TAILQ_INSERT_HEAD(&sites->by_use, made, by_use);

@@ -19,7 +19,8 @@ struct site {
     uint32_t key, mark, grid_id;
     uint32_t id_gaps;  /* The sum of its distances to the sites that it follows; 0 if not known. */
     uint64_t position; /* In the ring; 0 at first. */
-    bool awaits_next;  /* A span may be open there, and no mark has followed it yet. */
+    uint32_t followers_left; /* Marks that link to it and have not come yet. */
+    bool is_first_run;       /* No executable had run the roots before it until this replay. */
     bool is_branched;
     bool is_paired; /* So is every mark before it in this replay. If not, the rest means nothing. */
     uint32_t cuts;  /* Grows wherever kernels were kept from overlapping. */
@@ -52,10 +53,10 @@ struct sites {
 gpulap_status gpulap__sites_init(struct sites *sites, uint32_t count);
 void gpulap__sites_free(struct sites *sites);
 
-/* Finds or makes the site, and puts it first by use. Sets `forgot_needed` if it takes the place of
- * one that was awaiting its next mark. */
+/* Finds or makes the site, and puts it first by use. If it takes the place of one that still had
+ * followers to come, `needed_position` is set to that one's. */
 struct site *gpulap__sites_use(struct sites *sites, const struct note *note, uint32_t grid_id,
-                               bool *forgot_needed);
+                               uint64_t *needed_position);
 /* The mark's site whose id is the nearest at or below `grid_id`, or NULL. Ids wrap. */
 struct site *gpulap__sites_below(const struct sites *sites, uint32_t key, uint32_t mark,
                                  uint32_t grid_id);

@@ -69,9 +69,6 @@ static gpulap_status add_mark(struct job *job, struct stamp_place stamp, size_t 
     struct planned_mark *added = &job->plan.marks[*mark];
     added->node = stamp.existing ? stamp.existing->handle : NULL;
     added->note.times_all_nodes = true;
-    added->note.is_in_span = false;
-    for (size_t i = 0; i < link_count; i++)
-        job->plan.marks[job->links[i].mark].note.is_in_span = true;
     return GPULAP_OK;
 }
 
@@ -225,6 +222,21 @@ static void undo(struct job *job)
     gpulap__set_error(&error);
 }
 
+/* No replay will show these captures' keys now, which is how their open spans are found. */
+static void give_up_open_spans(struct job *job)
+{
+    struct graphs *graphs = job->edit.graphs;
+    uint32_t never_ended = 0;
+    graphs_lock(graphs);
+    for (uint32_t i = 0; i < job->survey.count; i++) {
+        const struct note *note = job->survey.nodes[i].note;
+        if (note && note->link_count == 0)
+            never_ended += gpulap__captures_give_up(&graphs->captures, note->key);
+    }
+    graphs_unlock(graphs);
+    gpulap__queue_count_untimed(graphs->queue, never_ended);
+}
+
 static gpulap_status time_nodes(struct job *job)
 {
     TRY(gpulap__survey(&job->edit, job->graph, &job->survey));
@@ -242,7 +254,9 @@ static gpulap_status time_nodes(struct job *job)
     job->plan.key = gpulap__edit_new_key(&job->edit);
     TRY(plan_all(job));
     gpulap_status status = edit_graph(job);
-    if (status != GPULAP_OK)
+    if (status == GPULAP_OK)
+        give_up_open_spans(job);
+    else
         undo(job);
     return status;
 }

@@ -54,6 +54,7 @@ static gpulap_status take_step(struct walk *walk, struct step step)
     gpulap_status status = gpulap__node_dependencies(walk->edit->visit, step.node, &before);
     walk->has_graph |= gpulap__node_holds_graph(type);
     walk->has_branches |= before.count > 1;
+    walk->links->has_unmarked_path |= before.count == 0;
     for (size_t i = 0; i < before.count && status == GPULAP_OK; i++)
         status = push(walk, (struct step){before.items[i], true, nodes_overlap(&before, i)});
     gpulap__nodes_free(&before);

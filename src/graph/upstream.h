@@ -5,6 +5,7 @@
 struct links {
     struct link *items; /* For `free`, even after a failure. */
     uint32_t count;
+    bool has_unmarked_path; /* One leads back to the start of the graph, and meets no mark. */
 };
 
 /* Walks back from a point in a capture, just after `nodes`, to the plan's nearest marks. */

@@ -126,6 +126,12 @@ gpulap_status gpulap_queue_label(gpulap_queue *queue, const char *text, gpulap_l
 gpulap_status gpulap_queue_sample(gpulap_queue *queue, uint32_t one_in)
 {
     TRY(queue_check(queue));
+    struct visit visit;
+    if (queue->source && one_in != queue->one_in &&
+        visit_begin(&visit, queue->member.context) == GPULAP_OK) {
+        queue->source->end_rate(queue->source);
+        visit_end(&visit);
+    }
     queue->one_in = one_in;
     return GPULAP_OK;
 }

@@ -19,6 +19,8 @@ struct source {
     bool (*has_more)(struct source *);
     /* Puts in its own oldest span, if older. `oldest_age_ns` holds when that was begun. */
     void (*name_oldest)(struct source *, gpulap_queue_counters *);
+    /* Called when the rate of sampling is about to change. Only during a visit. */
+    void (*end_rate)(struct source *);
     /* As a member's release. */
     void (*release)(struct source *);
     void (*destroy)(struct source *);

@@ -56,7 +56,8 @@ gpulap_status gpulap__span_open(gpulap_queue *queue, struct visit *visit, struct
     if (!span && queue->timeline)
         queue_poll_soon_if_filling(queue, now);
     queue_unlock(queue);
-    TRY(status);
+    if (!span)
+        return status;
 
     status = record(queue, visit, span, span->start, company, now);
     if (status != GPULAP_OK || queue->timeline) {

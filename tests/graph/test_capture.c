@@ -97,7 +97,7 @@ TEST(the_marks_own_cost_is_taken_off_inner_marks_included)
     source = gpu_end_capture(stream);
     replay_and_collect(KERNELS + 1);
     int64_t added_ns = own_time_ns(0, KERNELS - 1) - unmarked_ns;
-    assert_at_least(added_ns, KERNELS * 300);
+    assert_at_least(added_ns, (int64_t)KERNELS * 300);
     assert_between(results[KERNELS].duration_ns - unmarked_ns, -added_ns / 4, added_ns / 4);
 }
 
@@ -317,6 +317,27 @@ TEST(a_long_capture_outlasts_many_others_and_abandoned_ones_are_counted)
     CU(cuStreamDestroy(other));
 }
 
+TEST(a_span_is_doubtful_if_an_unmarked_branch_may_have_hidden_its_marks)
+{
+    enum {
+        INNER = 50
+    };
+    CUstream side = gpu_new_stream();
+    gpu_begin_capture(stream);
+    gpu_follow(side, stream);
+    gpu_spin(side, 2 * UNIT);
+    gpulap_span outer = begin_span(stream, INNER);
+    for (uint64_t i = 0; i < INNER; i++)
+        span_of_spin(stream, i, 1);
+    gpu_follow(stream, side);
+    assert_ok(gpulap_span_end(queue, outer));
+    source = gpu_end_capture(stream);
+    replay_and_collect(INNER + 1);
+    for (size_t i = 0; i <= INNER; i++)
+        assert_int_equal(results[i].flags, results[i].tag == INNER ? GPULAP_RESULT_BRANCHED : 0);
+    CU(cuStreamDestroy(side));
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
@@ -335,6 +356,7 @@ int main(int argc, char **argv)
         OWN_CASE(a_graph_may_have_more_spans_than_the_queue_has_capacity),
         OWN_CASE(a_span_around_more_branches_than_a_note_holds_is_flagged_but_delivered),
         OWN_CASE(a_long_capture_outlasts_many_others_and_abandoned_ones_are_counted),
+        OWN_CASE(a_span_is_doubtful_if_an_unmarked_branch_may_have_hidden_its_marks),
     };
     return RUN_CASES(cases);
 }

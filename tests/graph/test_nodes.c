@@ -272,6 +272,17 @@ TEST(an_empty_graph_is_refused)
     assert_status(gpulap_graph_time_nodes(queue, source, 0), GPULAP_INVALID_ARGUMENT);
 }
 
+TEST(a_captured_span_that_never_ended_is_counted)
+{
+    gpu_begin_capture(stream);
+    begin_span(stream, 0);
+    gpu_spin(stream, 1);
+    source = gpu_end_capture(stream);
+    assert_ok(gpulap_graph_time_nodes(queue, source, 0));
+    replay_and_collect(1);
+    assert_int_equal(counters().untimed, 1);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
@@ -285,6 +296,7 @@ int main(int argc, char **argv)
         OWN_CASE(in_random_graphs_every_ordering_stays_and_each_span_has_its_kernels_time),
         OWN_CASE(a_failure_leaves_the_graph_and_its_captured_spans_as_they_were),
         OWN_CASE(an_empty_graph_is_refused),
+        OWN_CASE(a_captured_span_that_never_ended_is_counted),
     };
     return RUN_CASES(cases);
 }

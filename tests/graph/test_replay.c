@@ -141,6 +141,88 @@ TEST(a_fault_in_a_graph_ends_a_wait)
     assert_status(gpulap_queue_wait(queue, PATIENCE, results, 1, &count), GPULAP_DEVICE_FAULT);
 }
 
+static size_t count_finished(void)
+{
+    CU(cuStreamSynchronize(stream));
+    size_t total = 0, count;
+    for (int polls = 0; polls < 100; polls++, total += count)
+        if (gpulap_queue_poll(queue, results, COUNT_OF(results), &count) != GPULAP_OK)
+            assert_int_equal(count, 0);
+    return total;
+}
+
+static CUgraphExec instantiate_laps(uint64_t count)
+{
+    gpu_begin_capture(stream);
+    for (uint64_t i = 0; i < count; i++)
+        span_of_spin(stream, i, 1);
+    CUgraph captured = gpu_end_capture(stream);
+    CUgraphExec made = gpu_instantiate(captured);
+    CU(cuGraphDestroy(captured));
+    return made;
+}
+
+TEST(an_overflow_does_not_cost_another_graph_its_first_replay)
+{
+    NOT_INSTRUMENTED();
+    CUgraphExec flooding = instantiate_laps(200);
+    executable = instantiate_laps(5);
+    for (int i = 0; i < 200; i++)
+        CU(cuGraphLaunch(flooding, stream));
+    count_finished();
+    assert_true(counters().dropped > 0);
+    replay_and_collect(5);
+    CU(cuGraphExecDestroy(flooding));
+}
+
+/* The first graph ends in two marks, and neither has another after it. */
+TEST(graphs_with_more_marks_than_are_remembered_lose_nothing_in_turn)
+{
+    NOT_INSTRUMENTED();
+    enum {
+        LAPS = 200
+    };
+    CUstream side = gpu_new_stream();
+    gpu_begin_capture(stream);
+    gpu_follow(side, stream);
+    gpulap_span left = begin_span(stream, 0), right = begin_span(side, 1);
+    gpu_spin(stream, 1);
+    gpu_spin(side, 1);
+    assert_ok(gpulap_span_end(queue, left));
+    assert_ok(gpulap_span_end(queue, right));
+    gpu_follow(stream, side);
+    source = gpu_end_capture(stream);
+    CUgraphExec others[90];
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        others[i] = instantiate_laps(LAPS);
+
+    for (int round = 0; round < 2; round++) {
+        replay_and_collect(2);
+        for (size_t i = 0; i < COUNT_OF(others); i++) {
+            CU(cuGraphLaunch(others[i], stream));
+            assert_int_equal(count_finished(), LAPS);
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        CU(cuGraphExecDestroy(others[i]));
+    CU(cuStreamDestroy(side));
+}
+
+TEST(a_replay_is_sampled_at_the_rate_under_which_it_ran_however_late_the_poll)
+{
+    executable = instantiate_laps(1);
+    for (int rounds = 3; rounds <= 300; rounds *= 100) {
+        for (int i = 0; i < 2 * rounds; i++) {
+            assert_ok(gpulap_queue_sample(queue, i % 2 == 0));
+            CU(cuGraphLaunch(executable, stream));
+            CU(cuStreamSynchronize(stream));
+        }
+        assert_ok(gpulap_queue_sample(queue, rounds == 3));
+        /* With too many changes to remember, there are more results, and never fewer. */
+        assert_between((int64_t)count_finished(), rounds, rounds == 3 ? 3 : 2 * rounds - 20);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
@@ -152,6 +234,9 @@ int main(int argc, char **argv)
         OWN_CASE(a_ring_that_overflows_counts_exactly_what_it_lost),
         OWN_CASE(replays_are_on_the_timeline_within_their_bounds),
         OWN_CASE(a_fault_in_a_graph_ends_a_wait),
+        OWN_CASE(an_overflow_does_not_cost_another_graph_its_first_replay),
+        OWN_CASE(graphs_with_more_marks_than_are_remembered_lose_nothing_in_turn),
+        OWN_CASE(a_replay_is_sampled_at_the_rate_under_which_it_ran_however_late_the_poll),
     };
     return RUN_CASES(cases);
 }

@@ -17,7 +17,8 @@ static struct note random_note(uint64_t seed)
     note.key = (uint32_t)random_next(&seed);
     note.mark = (uint32_t)random_next(&seed);
     note.tie = (uint32_t)random_next(&seed);
-    note.is_in_span = bits & 1;
+    note.joins_unmarked_path = bits & 1;
+    note.follower_count = (uint32_t)(bits >> 32) % (MOST_FOLLOWERS + 1);
     note.is_branched = bits & 2;
     note.lacks_links = bits & 4;
     note.times_all_nodes = bits & 8;
@@ -137,7 +138,8 @@ static void run_executables(uint64_t seed, enum trouble trouble, int *paired, in
             .grid_id = e->first_grid_id + 2 * mark,
             .note = {.key = 1,
                      .mark = mark,
-                     .is_in_span = mark<MARKS - 1, .link_count = mark> 0,
+                     .follower_count = mark != MARKS - 1,
+                     .link_count = mark != 0,
                      .links = {{.mark = mark - 1, .has_work = true}}},
         };
         e->started_ns = mark == 0 ? stamp.entered_ns : e->started_ns;
