@@ -207,6 +207,20 @@ TEST(replays_stay_within_their_bounds_for_days_and_steady_ones_within_microsecon
     objects_left_to_context = RING_OBJECTS;
 }
 
+TEST(times_allow_for_the_usual_delay_before_the_host_sees_a_mark)
+{
+    simcuda_set_lags(0, 2 * MICROSECOND);
+    begin();
+    virtual_ns += 100 * MILLISECOND;
+    gpulap_span span = begin_span(stream, 0);
+    gpu_spin(stream, 100 * MICROSECOND);
+    assert_ok(gpulap_span_end(queue, span));
+    int64_t ended_ns = simcuda_idle_at(stream);
+    virtual_ns += MILLISECOND;
+    assert_between(collect_one().ended_ns - ended_ns, -MICROSECOND, MICROSECOND);
+    simcuda_set_lags(0, 0);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
@@ -218,6 +232,7 @@ int main(int argc, char **argv)
         CASE(a_first_anchor_that_was_held_up_is_soon_made_good),
         CASE(watching_an_anchor_never_lengthens_a_lap),
         CASE(replays_stay_within_their_bounds_for_days_and_steady_ones_within_microseconds),
+        CASE(times_allow_for_the_usual_delay_before_the_host_sees_a_mark),
     };
     return RUN_VIRTUAL_CASES(cases);
 }

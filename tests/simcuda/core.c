@@ -34,6 +34,7 @@ int sim_enter(void)
 void sim_leave(int *entered)
 {
     (void)entered;
+    sim_apply_effects(); /* Whatever this call found done has written its results. */
     pthread_mutex_unlock(&lock);
 }
 
