@@ -5,7 +5,7 @@
  * A span that is begun and ended during a capture needs nothing from this header. A reading is the
  * time that its work takes in the unmarked graph: the marks' own cost is taken off.
  *
- * A context's first span in a graph loads a module, which waits for the kernels that are running.
+ * A queue's first span in a graph measures that cost, and can wait for kernels that are running.
  */
 #ifndef GPULAP_GRAPH_H
 #define GPULAP_GRAPH_H

@@ -38,11 +38,20 @@ static gpulap_status build(struct builder *builder, const struct ring *ring,
     return CALL(builder->visit, GraphInstantiateWithFlags, executable, builder->graph, 0);
 }
 
+/* The graphs of the ring's earlier queues may write to it too. */
+static bool next_own_stamp(struct ring *ring, struct stamp *stamp)
+{
+    while (gpulap__cursor_next(&ring->cursor, stamp))
+        if (stamp->note.key == 0)
+            return true;
+    return false;
+}
+
 static gpulap_status read_cost(struct ring *ring, int64_t *cost_ns)
 {
     struct stamp stamps[KERNELS + 2];
     for (size_t i = 0; i < COUNT_OF(stamps); i++)
-        if (!gpulap__cursor_next(&ring->cursor, &stamps[i]))
+        if (!next_own_stamp(ring, &stamps[i]))
             return fail_saying(GPULAP_UNSUPPORTED, "This device's stamps do not reach the host, "
                                                    "so graphs cannot be timed on it.");
     int64_t plain_ns = stamps[1].entered_ns - stamps[0].entered_ns - stamps[0].inside_ns;
@@ -66,7 +75,9 @@ static gpulap_status run(struct ring *ring, struct visit *visit, CUgraphExec exe
     for (int i = 0; i < RUNS; i++)
         TRY(read_cost(ring, &costs[i]));
     qsort(costs, RUNS, sizeof *costs, compare_ns);
-    ring->cost_ns = costs[RUNS / 2];
+    /* Only loading the module makes sure of an idle GPU. Other work scatters the runs. */
+    if (ring->cost_ns == 0 || costs[RUNS - 2] - costs[1] <= costs[RUNS / 2] / 10)
+        ring->cost_ns = costs[RUNS / 2];
     return GPULAP_OK;
 }
 

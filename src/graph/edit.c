@@ -102,15 +102,16 @@ static gpulap_status get_ring(struct graphs *graphs, struct visit *visit, struct
 {
     uint32_t size = ring_size_for(graphs->queue->store.capacity);
     *ring = gpulap__idle_rings_take(visit->context, size);
-    if (*ring) {
-        while (gpulap__cursor_next(&(*ring)->cursor, &graphs->stamp))
-            ;
-        return GPULAP_OK;
-    }
-    gpulap_status status = gpulap__ring_create(visit, size, ring);
+    bool is_new = !*ring;
+    gpulap_status status = is_new ? gpulap__ring_create(visit, size, ring) : GPULAP_OK;
+    while (!is_new && gpulap__cursor_next(&(*ring)->cursor, &graphs->stamp))
+        ;
+    /* An old ring too: a stamp costs about 0.2 us more once the context has used many streams. */
     if (status == GPULAP_OK)
         status = gpulap__ring_calibrate(*ring, visit, graphs->event);
-    if (status != GPULAP_OK)
+    if (status != GPULAP_OK && !is_new)
+        gpulap__idle_rings_add(*ring);
+    else if (status != GPULAP_OK)
         gpulap__ring_destroy(*ring, is_cucontext_alive(visit->context) ? visit : NULL);
     return status;
 }

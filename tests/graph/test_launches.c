@@ -10,6 +10,7 @@ static void launch_by_hand(void)
 
 TEST(their_spans_are_pending_at_once_and_know_their_stream)
 {
+    NOT_INSTRUMENTED();
     source = capture_spans(3);
     tie();
     CU(cuGraphDestroy(source));

@@ -5,6 +5,7 @@
 
 TEST(queued_replays_each_give_their_own_results_without_the_source_graph)
 {
+    NOT_INSTRUMENTED();
     source = capture_spans(3);
     executable = gpu_instantiate(source);
     CU(cuGraphDestroy(source));

@@ -9,6 +9,13 @@ enum {
     STAMP_INSIDE = 256
 };
 
+static int64_t stamp_slowness_ns;
+
+void simcuda_slow_stamps(int64_t ns)
+{
+    stamp_slowness_ns = ns;
+}
+
 /* A binary heap, soonest first. */
 static struct effect *effects;
 static size_t effect_count, effect_room;
@@ -40,7 +47,7 @@ struct kernel sim_kernel(CUfunction function, void **arguments)
     if (is_named(&kernel, "spin") || is_named(&kernel, "clocked_spin"))
         kernel.duration_ns += (int64_t)kernel.words[0];
     if (is_stamp(&kernel))
-        kernel.duration_ns = STAMP_TIME;
+        kernel.duration_ns = STAMP_TIME + stamp_slowness_ns;
     return kernel;
 }
 

@@ -21,6 +21,8 @@ SIMCUDA_CONTROL void simcuda_set_drift(double drift);
 /* From now on a mark's timestamp trails the work before it, and is seen a while after it is taken.
  * At first both are 0. */
 SIMCUDA_CONTROL void simcuda_set_lags(int64_t trailing_ns, int64_t visible_ns);
+/* Stamps that are made from now on take this much longer. At first, 0. */
+SIMCUDA_CONTROL void simcuda_slow_stamps(int64_t ns);
 
 SIMCUDA_CONTROL long simcuda_calls(void);
 /* Calls that record, create or destroy an event. */

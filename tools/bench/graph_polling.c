@@ -2,6 +2,7 @@
 #include "bench.h"
 
 #include <sys/epoll.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 enum {
@@ -28,17 +29,26 @@ static gpulap_queue *queue_with(struct replayable *first, size_t count)
     return queue;
 }
 
+/* With no queue, a bare timer wakes the loop each millisecond: the least that a poll can cost. */
 static double idle_cpu_percent(gpulap_queue *queue)
 {
+    int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    const struct timespec period = {.tv_nsec = MILLISECOND};
+    timerfd_settime(timer, 0, &(struct itimerspec){queue ? (struct timespec){0} : period, period},
+                    NULL);
     int epoll = epoll_create1(EPOLL_CLOEXEC);
     struct epoll_event event = {.events = EPOLLIN};
-    epoll_ctl(epoll, EPOLL_CTL_ADD, gpulap_queue_fd(queue), &event);
+    epoll_ctl(epoll, EPOLL_CTL_ADD, queue ? gpulap_queue_fd(queue) : timer, &event);
     int64_t started = gpulap_now_ns();
     int64_t cpu_before = cpu_time_ns(CLOCK_PROCESS_CPUTIME_ID);
     while (gpulap_now_ns() - started < 2 * SECOND) {
         epoll_wait(epoll, &event, 1, -1);
-        time_empty_polls(queue, 1);
+        if (queue)
+            time_empty_polls(queue, 1);
+        else if (read(timer, &(uint64_t){0}, sizeof(uint64_t)) < 0)
+            abort();
     }
+    close(timer);
     close(epoll);
     return 100 * (double)(cpu_time_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_before) /
            (double)(gpulap_now_ns() - started);
@@ -56,6 +66,7 @@ void bench_graph_polling(void)
     figure(series_median(&with_many), "graph.poll_2000_ns");
     figure(series_median(&with_many) / series_median(&with_one), "graph.poll_2000_vs_1");
     figure(idle_cpu_percent(many), "graph.idle_cpu_percent");
+    figure(idle_cpu_percent(NULL), "graph.idle_bare_timer_cpu_percent");
     for (size_t i = 0; i < COUNT_OF(graphs); i++)
         destroy_replayable(&graphs[i]);
     gpulap_queue_destroy(many);

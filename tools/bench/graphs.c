@@ -94,7 +94,7 @@ void bench_graph_error(void)
         }
         worst = fmax(worst, series_median(&errors));
         worst_p99 = fmax(worst_p99, quantile(errors.values, errors.count, 0.99));
-        worst_first = fmax(worst_first, series_median(&first));
+        worst_first = fmax(worst_first, fabs(series_median(&first)));
         destroy_replayable(&timed);
     }
     figure(worst, "graph.error_ns");
