@@ -16,28 +16,10 @@ static gpulap_result results[1024];
         assert_between((result).duration_ns, (units)*UNIT - UNIT / 2, (units)*UNIT + UNIT / 2);    \
     } while (0)
 
-/* compute-sanitizer makes the first replay of a stamp wait for the GPU, which a gate must not hold.
- */
-static void replay_once(void)
-{
-    open_queue((gpulap_queue_options){0});
-    gpu_begin_capture(stream);
-    span_of_spin(stream, 0, 1);
-    CUgraph captured = gpu_end_capture(stream);
-    CUgraphExec made = gpu_instantiate(captured);
-    CU(cuGraphLaunch(made, stream));
-    CU(cuStreamSynchronize(stream));
-    CU(cuGraphExecDestroy(made));
-    CU(cuGraphDestroy(captured));
-    gpulap_queue_destroy(queue);
-}
-
 static int set_up(void **state)
 {
     test_set_up(state);
     objects_left_to_context = RING_OBJECTS;
-    if (IS_INSTRUMENTED)
-        replay_once();
     open_queue((gpulap_queue_options){.capacity = 256});
     return 0;
 }

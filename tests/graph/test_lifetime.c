@@ -14,6 +14,7 @@ TEST(a_program_that_times_no_graph_loads_and_allocates_nothing)
 
 TEST(a_marked_graph_outlives_its_queue_and_its_attachment)
 {
+    NOT_INSTRUMENTED();
     source = capture_spans(2);
     executable = gpu_instantiate(source);
     gate held = gate_close(stream);
