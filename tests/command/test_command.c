@@ -178,6 +178,71 @@ TEST(progress_shows_on_a_terminal_only)
     assert_contains(output, "Measuring");
 }
 
+TEST(the_launch_is_echoed_and_a_doubtful_shape_gets_a_message)
+{
+    assert_runs("gpulap time spin.ptx spin --grid 4,096", 2, "4096, not 4,096");
+    assert_runs("gpulap time spin.ptx spin u64:0 u64:0 --block 32", 0, "no --grid was given");
+    assert_null(strstr(output, "no --block"));
+    assert_runs("gpulap time spin.ptx spin u64:0 u64:0 --grid 8,192", 0, "read as 8 x 192 x 1");
+    assert_runs("gpulap time spin.ptx spin u64:0 random:f16:1K --grid 8,192,1 --block 32,2", 0,
+                "grid 8 x 192 x 1, block 32 x 2 x 1, 0 bytes of dynamic shared memory\n"
+                "arguments: u64:0 random:f16:1K\n");
+    assert_null(strstr(output, "gpulap: --grid"));
+    run_for_json("gpulap time spin.ptx spin u64:0 u64:0 --grid 3 --shared 1K --json");
+    json_t *expected = json_pack("{s:[iii], s:[iii], s:i, s:[ss]}", "grid", 3, 1, 1, "block", 1, 1,
+                                 1, "shared_bytes", 1024, "arguments", "u64:0", "u64:0");
+    assert_true(json_equal(json_object_get(parsed, "launch"), expected));
+    json_decref(expected);
+}
+
+TEST(the_plot_holds_every_sample)
+{
+    assert_runs(
+        "gpulap time spin.ptx spin u64:20000 u64:0 | awk '$1 == \"samples\" { left = $2 } "
+        "/^ +[0-9.]+ us/ { left -= $3; rows++ } END { print rows ? \"left \" left : \"none\" }'",
+        0, "left 0\n");
+}
+
+TEST(a_struct_reaches_the_kernel_whole)
+{
+    /* The spin's length, 65,536 ns, in three pieces. */
+    run_for_json("gpulap time spin.ptx spin struct:u16:0,u16:1,u32:0 struct:buffer:8 --json");
+    assert_between(number(json_object_get(parsed, "measurement"), "median_ns"), 65536, 68000);
+}
+
+TEST(a_cpp_kernel_goes_by_its_plain_name)
+{
+    if (gpu_driver_version() < 12040 || shell("/sbin/ldconfig -p | grep -q libstdc++.so.6") != 0)
+        skip();
+    write_file("names.ptx", ".version 6.0\n.target sm_50\n.address_size 64\n"
+                            ".entry _Z3addv() { ret; }\n.entry _ZN3ops3addEv() { ret; }\n"
+                            ".entry _Z5scaleIfEvv() { ret; }\n.entry _Z5scaleIdEvv() { ret; }\n");
+    const char *found[] = {"add", "ops::add", "'scale<float>'", "_Z3addv"};
+    for (size_t i = 0; i < COUNT_OF(found); i++)
+        assert_int_equal(shell("gpulap time names.ptx %s", found[i]), 0);
+    assert_runs("gpulap time names.ptx scale", 1, "more than one kernel 'scale'");
+    assert_contains(output, "  void scale<double>()\n");
+    assert_null(strstr(output, "add"));
+    assert_runs("gpulap time names.ptx sub", 1, "  ops::add()\n");
+}
+
+TEST(a_cu_file_is_compiled_or_the_lack_of_nvrtc_is_explained)
+{
+    assert_int_equal(shell("mkdir -p source"), 0);
+    write_file("source/own.h", "#define KERNEL __global__ void\n");
+    write_file("source/k.cu", "\xef\xbb\xbf#include \"own.h\"\r\n#include <cuda_fp16.h>\r\n"
+                              "extern \"C\" KERNEL \\\r\n plain() {}\r\n"
+                              "template <class T> KERNEL scale() {}\r\n");
+    if (shell("gpulap time source/k.cu plain") != 0) {
+        assert_contains(output, "needs NVRTC, and libnvrtc.so was not found");
+        skip();
+    }
+    if (gpu_driver_version() >= 12040)
+        assert_runs("gpulap time source/k.cu 'scale<__half>'", 0, "median");
+    write_file("bad.cu", "\n__global__ void f() { nonsense; }\n");
+    assert_runs("gpulap time bad.cu f", 1, "bad.cu(2): error");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
@@ -193,6 +258,11 @@ int main(int argc, char **argv)
         OWN_CASE(compare_checks_and_compares),
         OWN_CASE(check_reports_on_the_machine),
         OWN_CASE(progress_shows_on_a_terminal_only),
+        OWN_CASE(the_launch_is_echoed_and_a_doubtful_shape_gets_a_message),
+        OWN_CASE(the_plot_holds_every_sample),
+        OWN_CASE(a_struct_reaches_the_kernel_whole),
+        OWN_CASE(a_cpp_kernel_goes_by_its_plain_name),
+        OWN_CASE(a_cu_file_is_compiled_or_the_lack_of_nvrtc_is_explained),
     };
     return RUN_CASES(cases);
 }

@@ -180,6 +180,13 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
     return CUDA_SUCCESS;
 }
 
+/* NVRTC calls this in whichever driver it finds. */
+CUresult cuGetExportTable(const void **table, const CUuuid *id)
+{
+    (void)table, (void)id;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 CUresult cuInit(unsigned flags)
 {
     ENTER();
@@ -218,7 +225,9 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 {
     ENTER();
     (void)device;
-    *value = attribute == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE ? 4096 : 0;
+    *value = attribute == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE              ? 4096
+             : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9
+                                                                         : 0;
     return CUDA_SUCCESS;
 }
 

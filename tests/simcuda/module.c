@@ -1,6 +1,8 @@
-/* Modules and memory. PTX is read only for its kernels' names and parameters. */
+/* Modules and memory. PTX is read only for its kernels' names and parameters, and a cubin for
+ * names. */
 #include "sim.h"
 
+#include <elf.h>
 #include <stdio.h>
 
 static CUmodule modules;
@@ -20,13 +22,25 @@ static void read_entry(const char *text, CUfunction function)
     }
 }
 
+static void read_cubin(const char *image, CUmodule module)
+{
+    const Elf64_Ehdr *elf = (const void *)image;
+    const Elf64_Shdr *sections = (const void *)(image + elf->e_shoff);
+    const char *names = image + sections[elf->e_shstrndx].sh_offset;
+    for (unsigned i = 0; i < elf->e_shnum; i++)
+        if (sscanf(names + sections[i].sh_name, ".text.%63s",
+                   module->functions[module->count].name) == 1)
+            module->count++;
+}
+
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
                             CUjit_option *options, void **values)
 {
     ENTER();
     CUcontext context;
     TRY(sim_current(&context));
-    if (!strstr(image, ".version"))
+    bool is_cubin = strncmp(image, ELFMAG, SELFMAG) == 0;
+    if (!is_cubin && !strstr(image, ".version"))
         return CUDA_ERROR_INVALID_IMAGE;
     if (strstr(image, "bogus")) {
         for (unsigned i = 0; i < count; i++)
@@ -39,6 +53,8 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
     made->context = context;
     made->next = modules;
     modules = made;
+    if (is_cubin)
+        read_cubin(image, made);
     for (const char *at = image; made->count < sizeof made->functions / sizeof *made->functions &&
                                  (at = strstr(at, ".entry"));
          at++)

@@ -12,3 +12,7 @@ void run_check(const struct request *request);
 
 /* Loads a kernel from a user's file, or dies saying why not. */
 CUfunction load_user_kernel(const char *path, const char *name);
+/* Gives a cubin, for `free`, or dies likewise. */
+char *compile_cuda(const char *path, const char *source, const char *kernel);
+
+void print_plot(const gpulap_measurement *measurement);

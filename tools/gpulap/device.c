@@ -71,6 +71,13 @@ void gpu_describe(int ordinal, char *name, int length)
     must_cu(gpu.more.DeviceGetName(name, length, device), "name the GPU");
 }
 
+static int attribute(CUdevice device, CUdevice_attribute which)
+{
+    int value;
+    must_cu(gpu.cu.DeviceGetAttribute(&value, which, device), "describe the GPU");
+    return value;
+}
+
 #define SYMBOL(name, version) {"cu" #name, version, offsetof(struct command_calls, name)},
 
 void gpu_open(int ordinal)
@@ -87,6 +94,8 @@ void gpu_open(int ordinal)
     CUdevice device;
     CUcontext context;
     must_cu(gpu.more.DeviceGet(&device, ordinal), "find the GPU");
+    gpu.compute_capability = 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                             attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     must_cu(gpu.more.DevicePrimaryCtxRetain(&context, device), "make a context");
     must_cu(gpu.more.CtxSetCurrent(context), "enter the context");
     must(gpulap_attach(context, NULL, &gpu.context));

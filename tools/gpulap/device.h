@@ -39,6 +39,7 @@ struct device {
     struct command_calls more;
     int count; /* Of all devices. */
     char name[256];
+    int compute_capability; /* Such as 90. */
     gpulap_context *context;
     CUstream stream;
     CUfunction spin;

@@ -1,7 +1,12 @@
 request_parser = declare_dependency(
-  link_with: static_library('request', 'request.c',
+  link_with: static_library('request',
+    'arguments.c',
+    'kernel_names.c',
+    'numbers.c',
+    'request.c',
     include_directories: [public_include, private_include],
   ),
+  dependencies: libm,
 )
 
 gpulap_command = executable('gpulap',
@@ -10,7 +15,9 @@ gpulap_command = executable('gpulap',
   'demo.c',
   'device.c',
   'main.c',
+  'nvrtc.c',
   'output.c',
+  'plot.c',
   'time.c',
   'user_kernel.c',
   include_directories: [private_include, tools_include],

@@ -1,10 +1,8 @@
 #include "request.h"
 
 #include "core/util.h"
+#include "numbers.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <float.h>
 #include <getopt.h>
 #include <limits.h>
 #include <math.h>
@@ -17,7 +15,7 @@ const char usage[] =
     "\n"
     "Commands:\n"
     "  demo                       time kernels on several streams, and show a timeline\n"
-    "  time FILE KERNEL [ARG]...  measure a kernel from a PTX, cubin or fatbin file\n"
+    "  time FILE KERNEL [ARG]...  measure a kernel from a .cu, PTX, cubin or fatbin file\n"
     "  compare                    run one algorithm in C and on the GPU, over a range of sizes\n"
     "  check                      say what timing on this machine can be trusted to do\n"
     "\n"
@@ -33,12 +31,17 @@ const char usage[] =
     "  --max-size SIZE    compare: the most elements (default 4M)\n"
     "  --help, --version\n"
     "\n"
-    "An ARG is TYPE:VALUE, with a TYPE of i8, i16, i32, i64, u8, u16, u32, u64, f32 or f64;\n"
-    "or buffer:SIZE for zeroed device memory; or random:SIZE for floats between 0 and 1.\n"
+    "An ARG is one of:\n"
+    "  TYPE:VALUE              a number: i8 to i64, u8 to u64, f16, bf16, f32 or f64\n"
+    "  buffer:SIZE             a pointer to SIZE bytes of zeroed device memory\n"
+    "  random:[TYPE:]SIZE      the same, random: floats between 0 and 1 (default f32), or any "
+    "integers\n"
+    "  index:TYPE:SIZE:LIMIT   the same, with random integers from 0 to LIMIT - 1\n"
+    "  struct:ARG,ARG,...      a struct with those members\n"
     "A SIZE or an integer may end in K, M or G, for powers of 1024.\n"
     "\n"
     "Example:\n"
-    "  gpulap time saxpy.ptx saxpy --grid 4096 --block 256 random:4M random:4M i32:1M\n";
+    "  gpulap time saxpy.cu saxpy --grid 4096 --block 256 random:4M random:4M i32:1M\n";
 
 static bool refuse(struct request *request, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
@@ -50,36 +53,6 @@ static bool refuse(struct request *request, const char *format, ...)
     vsnprintf(request->error, sizeof request->error, format, arguments);
     va_end(arguments);
     return false;
-}
-
-/* Reads a whole number from the start of `text`, and moves past it. */
-static bool scan_count(const char **text, uint64_t most, uint64_t *count)
-{
-    if (!isdigit((unsigned char)**text))
-        return false;
-    char *end;
-    errno = 0;
-    *count = strtoull(*text, &end, strncasecmp(*text, "0x", 2) == 0 ? 16 : 10);
-    static const char units[] = "KMG";
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    int shift = unit ? 10 * (int)(unit - units + 1) : 0;
-    *text = unit ? end + 1 : end;
-    bool fits = errno == 0 && *count <= most >> shift;
-    *count <<= shift;
-    return fits;
-}
-
-static bool read_count(const char *text, uint64_t least, uint64_t most, uint64_t *count)
-{
-    return scan_count(&text, most, count) && !*text && *count >= least;
-}
-
-static bool read_real(const char *text, double *real)
-{
-    char *end;
-    errno = 0;
-    *real = strtod(text, &end);
-    return end != text && !*end && (errno == 0 || isfinite(*real));
 }
 
 static bool read_dimensions(const char *text, unsigned *dimensions)
@@ -97,60 +70,25 @@ static bool read_dimensions(const char *text, unsigned *dimensions)
     return false;
 }
 
-static bool read_scalar(char letter, const char *text, struct argument *argument)
+/* Whether it could be one number with its thousands marked, as in 8,192. */
+static bool may_be_one_number(const char *text)
 {
-    if (letter == 'f') {
-        double real;
-        if (!read_real(text, &real) ||
-            (argument->bytes == 4 && isfinite(real) && fabs(real) > FLT_MAX))
-            return false;
-        float single = (float)real;
-        memcpy(&argument->bits, argument->bytes == 4 ? (void *)&single : &real, argument->bytes);
-        return true;
-    }
-    uint64_t most = UINT64_MAX >> (64 - 8 * argument->bytes);
-    bool is_negative = letter == 'i' && *text == '-';
-    if (!read_count(text + is_negative, 0, letter == 'i' ? most / 2 + is_negative : most,
-                    &argument->bits))
-        return false;
-    argument->bits = is_negative ? 0 - argument->bits : argument->bits;
-    return true;
+    size_t digits = strspn(text, "0123456789");
+    bool has_group = false;
+    for (text += digits; *text == ',' && strspn(text + 1, "0123456789") == 3; text += 4)
+        has_group = true;
+    return digits <= 3 && has_group && !*text;
 }
 
-static bool read_argument(struct request *request, const char *text)
+/* Gives NULL, or what the value should have been. */
+static const char *read_shape(const char *text, struct shape *shape)
 {
-    static const struct {
-        const char *prefix;
-        struct argument argument;
-    } types[] = {
-        {"i8:", {SCALAR, 1, 0}},
-        {"u8:", {SCALAR, 1, 0}},
-        {"i16:", {SCALAR, 2, 0}},
-        {"u16:", {SCALAR, 2, 0}},
-        {"i32:", {SCALAR, 4, 0}},
-        {"u32:", {SCALAR, 4, 0}},
-        {"i64:", {SCALAR, 8, 0}},
-        {"u64:", {SCALAR, 8, 0}},
-        {"f32:", {SCALAR, 4, 0}},
-        {"f64:", {SCALAR, 8, 0}},
-        {"buffer:", {ZEROED_BUFFER, 0, 0}},
-        {"random:", {RANDOM_BUFFER, 0, 0}},
-    };
-    if (request->argument_count == MOST_ARGUMENTS)
-        return refuse(request, "a kernel can be given at most %d arguments", MOST_ARGUMENTS);
-    struct argument *argument = &request->arguments[request->argument_count++];
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        size_t length = strlen(types[i].prefix);
-        if (strncmp(text, types[i].prefix, length) != 0)
-            continue;
-        *argument = types[i].argument;
-        if (argument->kind == SCALAR)
-            return read_scalar(text[0], text + length, argument) ||
-                   refuse(request, "'%s': that is not a value of the type", text);
-        return read_count(text + length, 1, UINT64_C(1) << 40, &argument->bytes) ||
-               refuse(request, "'%s': a buffer's size is from 1 to 1024G bytes", text);
-    }
-    return refuse(request, "'%s' is not an argument such as i32:7, f32:0.5 or buffer:4M", text);
+    shape->text = text;
+    shape->is_ambiguous = may_be_one_number(text);
+    if (shape->is_ambiguous && strstr(text, ",0"))
+        return "commas only between X, Y and Z, and none in a number: 4096, not 4,096";
+    return read_dimensions(text, shape->sizes) ? NULL
+                                               : "one to three positive numbers, such as 32,8";
 }
 
 enum {
@@ -206,8 +144,7 @@ static const char *read_option(struct request *request, int option, const char *
         return is_good ? NULL : "a GPU's number, from 0";
     case GRID:
     case BLOCK:
-        is_good = read_dimensions(value, option == GRID ? request->grid : request->block);
-        return is_good ? NULL : "one to three positive numbers, such as 32,8";
+        return read_shape(value, option == GRID ? &request->grid : &request->block);
     case SHARED:
         is_good = read_count(value, 0, INT_MAX, &count);
         request->shared_bytes = (unsigned)count;
@@ -249,15 +186,18 @@ static bool read_words(struct request *request, unsigned given, int count, char 
         return refuse(request, "time needs a FILE and a KERNEL");
     request->file = words[1];
     request->kernel = words[2];
-    for (int i = 3; i < count; i++)
-        if (!read_argument(request, words[i]))
-            return false;
+    for (int i = 3; i < count; i++) {
+        const char *fault = arguments_add(&request->arguments, words[i]);
+        if (fault)
+            return refuse(request, "'%.120s': %s", words[i], fault);
+    }
     return true;
 }
 
 bool parse_request(int argc, char **argv, struct request *request)
 {
-    *request = (struct request){.grid = {1, 1, 1}, .block = {1, 1, 1}, .max_size = 1 << 22};
+    *request =
+        (struct request){.grid.sizes = {1, 1, 1}, .block.sizes = {1, 1, 1}, .max_size = 1 << 22};
     unsigned given = 0;
     optind = 0;
     for (int option; (option = getopt_long(argc, argv, ":hV", options, NULL)) != -1;) {

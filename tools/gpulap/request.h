@@ -1,22 +1,15 @@
 /* What the command line asks for. */
 #pragma once
 
+#include "arguments.h"
+
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
-enum {
-    MOST_ARGUMENTS = 256
-};
-
-struct argument {
-    enum {
-        SCALAR,
-        ZEROED_BUFFER,
-        RANDOM_BUFFER
-    } kind;
-    size_t bytes;  /* Of the scalar, or of the buffer. */
-    uint64_t bits; /* Of the scalar. */
+/* Of a grid or a block. */
+struct shape {
+    unsigned sizes[3];
+    const char *text;  /* NULL if it was not given. */
+    bool is_ambiguous; /* It could also be one number, such as 8,192. */
 };
 
 struct request {
@@ -32,12 +25,12 @@ struct request {
     bool wants_json;
     const char *trace_path;
     const char *file, *kernel;
-    unsigned grid[3], block[3], shared_bytes;
+    struct shape grid, block;
+    unsigned shared_bytes;
     bool is_cold;
     int64_t budget_ns; /* 0 for the default. */
     uint32_t max_size;
-    struct argument arguments[MOST_ARGUMENTS];
-    size_t argument_count;
+    struct arguments arguments;
     char error[256];
 };
 

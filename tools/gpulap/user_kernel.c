@@ -1,6 +1,9 @@
-/* A kernel from a user's PTX, cubin or fatbin file. */
+/* A kernel from a user's .cu, PTX, cubin or fatbin file. */
 #include "commands.h"
+#include "kernel_names.h"
+#include "os/process.h"
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <errno.h>
 
@@ -44,17 +47,19 @@ static uint64_t binary_size(const char *bytes)
 }
 
 /* Editors add carriage returns and a byte order mark. */
-static void tidy_ptx(const char *path, char *text, size_t size)
+static void tidy_text(char *text)
 {
-    if (strlen(text) < size || !strstr(text, ".version"))
-        die("%s is not a cubin, a fatbin, or PTX in ASCII or UTF-8; nvcc -ptx makes PTX", path);
     if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
         memset(text, ' ', 3);
-    for (char *at = text; (at = strchr(at, '\r'));)
-        *at = at[1] == '\n' ? ' ' : '\n';
+    char *kept = text;
+    for (const char *at = text; *at; at++)
+        if (*at != '\r' || at[1] != '\n')
+            *kept++ = (char)(*at == '\r' ? '\n' : *at);
+    *kept = '\0';
 }
 
-static CUmodule load_module(const char *path)
+/* Gives what the driver can load, for `free`. */
+static char *read_image(const char *path, const char *kernel)
 {
     size_t size;
     char *bytes = read_file(path, &size);
@@ -62,9 +67,24 @@ static CUmodule load_module(const char *path)
     if (claimed > size)
         die("%s is cut short: its header needs %" PRIu64 " bytes, and it has %zu", path, claimed,
             size);
-    if (claimed == 0)
-        tidy_ptx(path, bytes, size);
+    if (claimed > 0)
+        return bytes;
 
+    const char *extension = strrchr(path, '.');
+    bool is_source = extension && (!strcmp(extension, ".cu") || !strcmp(extension, ".cuh"));
+    if (strlen(bytes) < size || !(is_source || strstr(bytes, ".version")))
+        die("%s is not a cubin, a fatbin, or PTX or a .cu file in ASCII or UTF-8", path);
+    tidy_text(bytes);
+    if (!is_source)
+        return bytes;
+    char *cubin = compile_cuda(path, bytes, kernel);
+    free(bytes);
+    return cubin;
+}
+
+static CUmodule load_module(const char *path, const char *kernel)
+{
+    char *bytes = read_image(path, kernel);
     static char log[16384];
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     void *values[] = {log, (void *)sizeof log}; // NOLINT(performance-no-int-to-ptr)
@@ -78,32 +98,65 @@ static CUmodule load_module(const char *path)
     return module;
 }
 
-static _Noreturn void die_listing_kernels(const char *path, const char *name, CUmodule module)
+struct candidate {
+    const char *mangled;
+    char *signature; /* NULL for a C name. */
+    enum name_match match;
+};
+
+static struct candidate *list_kernels(CUmodule module, const char *name, unsigned count)
 {
-    if (!gpu.more.ModuleEnumerateFunctions)
-        die("%s has no kernel '%s'; a driver from CUDA 12.4 could list those it has", path, name);
-    unsigned count;
-    must_cu(gpu.more.ModuleGetFunctionCount(&count, module), "count the kernels");
-    if (count == 0)
-        die("%s has no kernels", path);
+    dlopen("libstdc++.so.6", RTLD_LAZY); /* It has the demangler. */
     CUfunction *functions = must_allocate(count * sizeof(CUfunction));
+    struct candidate *all = must_allocate(count * sizeof *all);
     must_cu(gpu.more.ModuleEnumerateFunctions(functions, count, module), "list the kernels");
-    fprintf(stderr, "gpulap: %s has no kernel '%s'. It has:\n", path, name);
     for (unsigned i = 0; i < count; i++) {
-        must_cu(gpu.cu.FuncGetName_12030(&name, functions[i]), "name a kernel");
-        fprintf(stderr, "  %s\n", name);
+        must_cu(gpu.cu.FuncGetName_12030(&all[i].mangled, functions[i]), "name a kernel");
+        all[i].signature = gpulap__demangle(all[i].mangled);
+        all[i].match = all[i].signature ? match_name(name, all[i].signature) : NO_MATCH;
     }
     free(functions);
-    exit(EXIT_FAILURE);
+    return all;
+}
+
+/* Gives the mangled name, or dies listing the best matches, which with no match is all kernels. */
+static const char *find_cpp_kernel(const char *path, const char *name, CUmodule module)
+{
+    if (!gpu.more.ModuleEnumerateFunctions)
+        die("%s has no kernel '%s'; before CUDA 12.4 a C++ kernel needs its mangled name", path,
+            name);
+    unsigned count, best_count = 0;
+    must_cu(gpu.more.ModuleGetFunctionCount(&count, module), "count the kernels");
+    if (count == 0)
+        die("%s has no kernels; name a template with its arguments, as in 'scale<float>'", path);
+    struct candidate *all = list_kernels(module, name, count);
+    struct candidate best = all[0];
+    for (unsigned i = 0; i < count; i++) {
+        best_count = all[i].match > best.match ? 1 : best_count + (all[i].match == best.match);
+        best = all[i].match > best.match ? all[i] : best;
+    }
+    bool is_found = best.match != NO_MATCH && best_count == 1;
+    if (!is_found)
+        fprintf(stderr, "gpulap: %s has %s kernel '%s'. It has:\n", path,
+                best.match == NO_MATCH ? "no" : "more than one", name);
+    for (unsigned i = 0; i < count; i++) {
+        if (!is_found && all[i].match == best.match)
+            fprintf(stderr, "  %s\n", all[i].signature ? all[i].signature : all[i].mangled);
+        free(all[i].signature);
+    }
+    free(all);
+    if (!is_found)
+        exit(EXIT_FAILURE);
+    return best.mangled;
 }
 
 CUfunction load_user_kernel(const char *path, const char *name)
 {
-    CUmodule module = load_module(path);
+    CUmodule module = load_module(path, name);
     CUfunction function;
     CUresult result = gpu.cu.ModuleGetFunction(&function, module, name);
     if (result == CUDA_ERROR_NOT_FOUND)
-        die_listing_kernels(path, name, module);
+        result = gpu.cu.ModuleGetFunction(&function, module, find_cpp_kernel(path, name, module));
     must_cu(result, "load the kernel");
     return function;
 }
