@@ -3,6 +3,11 @@
 #include "core/stream.h"
 #include "queue/timeline.h"
 
+static bool was_seen_at_once(const struct stamp_anchor *anchor)
+{
+    return instant_width(anchor->seen) <= WORST_LAG + USUAL_LAG;
+}
+
 static bool watch_once(const struct ring *ring, struct visit *visit, CUstream stream,
                        struct stamp_anchor *anchor)
 {
@@ -41,7 +46,7 @@ bool gpulap__stamp_clock_watch(struct stamp_clock *clock, const struct ring *rin
     int tries = gpulap__stream_of_our_own(visit, &stream) == GPULAP_OK ? ANCHOR_TRIES : 0;
     while (tries-- > 0 && watch_once(ring, visit, stream, anchor)) {
         is_seen = true;
-        if (instant_width(anchor->seen) <= WORST_LAG + USUAL_LAG)
+        if (was_seen_at_once(anchor))
             break;
     }
     clock->next_anchor_ns = now + ANCHOR_SPACING;
@@ -60,8 +65,8 @@ static struct instant advance(struct stamp_clock *clock, int64_t gpu_ns, struct 
 
 void gpulap__stamp_clock_add_anchor(struct stamp_clock *clock, const struct stamp_anchor *anchor)
 {
-    advance(clock, (int64_t)anchor->clock, anchor->seen,
-            instant_width(anchor->seen) <= WORST_LAG + USUAL_LAG, gpulap__clock_steering_ns());
+    advance(clock, (int64_t)anchor->clock, anchor->seen, was_seen_at_once(anchor),
+            gpulap__clock_steering_ns());
 }
 
 struct instant gpulap__stamp_clock_place(struct stamp_clock *clock, int64_t gpu_ns,

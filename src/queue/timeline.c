@@ -12,6 +12,7 @@ enum {
 #define FIRST_PATIENCE MILLISECOND /* A new stream's first record is slow. */
 #define SHARED_PATIENCE (6 * MICROSECOND)
 #define FIRST_RETRY MILLISECOND
+#define TIGHT_BRACKET (8 * MICROSECOND)
 
 struct anchor {
     CUevent event;

@@ -9,7 +9,6 @@
 #define ANCHOR_SPACING (50 * MILLISECOND)
 /* On an idle GPU the first record after a pause is seen in 25 us, and the next in 5. */
 #define ANCHOR_PATIENCE (60 * MICROSECOND)
-#define TIGHT_BRACKET (8 * MICROSECOND)
 enum {
     ANCHOR_TRIES = 4
 };

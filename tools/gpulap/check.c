@@ -21,13 +21,6 @@ static int short_kernel(void *user, CUstream stream)
     return 0;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    for (int64_t rest; b != 0; a = b, b = rest)
-        rest = a % b;
-    return a;
-}
-
 static void check_events(struct findings *findings)
 {
     gpulap_meter *meter;

@@ -15,4 +15,12 @@ CUfunction load_user_kernel(const char *path, const char *name);
 /* Gives a cubin, for `free`, or dies likewise. */
 char *compile_cuda(const char *path, const char *source, const char *kernel);
 
+/* For finding a clock's tick in its readings. */
+static inline int64_t common_divisor(int64_t a, int64_t b)
+{
+    for (int64_t rest; b != 0; a = b, b = rest)
+        rest = a % b;
+    return a;
+}
+
 void print_plot(const gpulap_measurement *measurement);

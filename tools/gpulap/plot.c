@@ -12,11 +12,7 @@ static int64_t common_step(const gpulap_measurement *m)
 {
     int64_t step = 0;
     for (size_t i = 0; i < m->sample_count; i++)
-        for (int64_t other = m->samples_ns[i] - m->min_ns; other != 0;) {
-            int64_t rest = step % other;
-            step = other;
-            other = rest;
-        }
+        step = common_divisor(step, m->samples_ns[i] - m->min_ns);
     return step ? step : 1;
 }
 
