@@ -11,7 +11,8 @@ add_test_setup('gpu', timeout_multiplier: 4)
 suites = {
   'core': ['destroying', 'driver', 'ending', 'event', 'guest', 'per_thread', 'timer'],
   'queue': ['batching', 'flags', 'loops', 'model', 'recovery', 'spans', 'threads', 'waking'],
-  'graph': ['capture', 'concurrency', 'launches', 'lifetime', 'nesting', 'nodes', 'replay', 'stamps'],
+  'graph': ['calibration', 'capture', 'concurrency', 'launches', 'lifetime', 'nesting', 'nodes',
+    'replay', 'stamps'],
   'measure': ['conditions', 'interleaved', 'measure', 'ranking', 'statistics'],
   'report': ['collector', 'perfetto', 'recorder', 'summary', 'timeline', 'trace', 'tree', 'week'],
   'faults': ['arguments', 'injection'],
@@ -55,7 +56,7 @@ if has_cpp
       dependencies: [report_dep, libcuda, cmocka],
       override_options: f'cpp_eh=@exceptions@',
     )
-    test(f'C++ with exceptions: @exceptions@', program, suite: 'embed', depends: runs)
+    test(f'C++ with cpp_eh=@exceptions@', program, suite: 'embed', depends: runs)
   endforeach
 endif
 

@@ -10,6 +10,14 @@ enum {
     RUNS = 7
 };
 
+/* A round is one short kernel and one stamp. On an idle H100 or H200 each takes about 2 us, and
+ * they differ by 0.2 us. Behind other streams' kernels they take from 5 us to milliseconds. The
+ * limits leave room for a slower card, and for a clock that ticks every microsecond. */
+#define LONGEST_QUIET_ROUND (20 * MICROSECOND)
+#define WIDEST_QUIET_RANGE 2500
+/* That of an H100 or H200, within 0.3 us. */
+#define USUAL_COST MICROSECOND
+
 struct builder {
     struct visit *visit;
     CUgraph graph;
@@ -47,6 +55,18 @@ static bool next_own_stamp(struct ring *ring, struct stamp *stamp)
     return false;
 }
 
+static bool was_quiet(const struct stamp *stamps)
+{
+    int64_t shortest_ns = INT64_MAX, longest_ns = 0;
+    for (int i = 1; i <= KERNELS; i++) {
+        int64_t round_ns = stamps[i + 1].entered_ns - stamps[i].entered_ns;
+        shortest_ns = min_ns(shortest_ns, round_ns);
+        longest_ns = max_ns(longest_ns, round_ns);
+    }
+    return longest_ns <= LONGEST_QUIET_ROUND && longest_ns - shortest_ns <= WIDEST_QUIET_RANGE;
+}
+
+/* Gives 0 for a run that other work disturbed. */
 static gpulap_status read_cost(struct ring *ring, int64_t *cost_ns)
 {
     struct stamp stamps[KERNELS + 2];
@@ -58,7 +78,7 @@ static gpulap_status read_cost(struct ring *ring, int64_t *cost_ns)
     int64_t marked_ns = stamps[KERNELS + 1].entered_ns - stamps[1].entered_ns;
     for (int i = 1; i <= KERNELS; i++)
         marked_ns -= stamps[i].inside_ns;
-    *cost_ns = max_ns((marked_ns - plain_ns) / (KERNELS - 1), 0);
+    *cost_ns = was_quiet(stamps) ? max_ns((marked_ns - plain_ns) / (KERNELS - 1), 0) : 0;
     return GPULAP_OK;
 }
 
@@ -75,10 +95,11 @@ static gpulap_status run(struct ring *ring, struct visit *visit, CUgraphExec exe
     for (int i = 0; i < RUNS; i++)
         TRY(read_cost(ring, &costs[i]));
     qsort(costs, RUNS, sizeof *costs, compare_ns);
-    /* The GPU is sure to be idle only just after the module was loaded. Other work makes the runs
-     * differ, so a known cost is replaced only if they agree. */
-    if (ring->cost_ns == 0 || costs[RUNS - 2] - costs[1] <= costs[RUNS / 2] / 10)
+    /* One run may be disturbed by chance. If more are, the GPU is busy and slows the rest too. */
+    if (costs[1] > 0)
         ring->cost_ns = costs[RUNS / 2];
+    else if (ring->cost_ns == 0)
+        ring->cost_ns = USUAL_COST;
     return GPULAP_OK;
 }
 

@@ -10,10 +10,13 @@ static gpulap_result results[1024];
 
 /* Kernels are multiples of this long, so that no other span's time can pass for a span's own. */
 #define UNIT (200 * MICROSECOND)
+/* Under compute-sanitizer a mark takes some 70 us, as if the GPU were busy, and readings keep that.
+ */
+#define MOST_EXCESS (IS_INSTRUMENTED ? PATIENCE : UNIT / 2)
 #define assert_units(result, units)                                                                \
     do {                                                                                           \
         assert_ok((result).status);                                                                \
-        assert_between((result).duration_ns, (units)*UNIT - UNIT / 2, (units)*UNIT + UNIT / 2);    \
+        assert_between((result).duration_ns, (units)*UNIT - UNIT / 2, (units)*UNIT + MOST_EXCESS); \
     } while (0)
 
 static int set_up(void **state)

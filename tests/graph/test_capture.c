@@ -267,8 +267,7 @@ TEST(a_graph_may_have_more_spans_than_the_queue_has_capacity)
     replay_and_collect(COUNT_OF(spans));
     for (size_t i = 0; i < COUNT_OF(spans); i++) {
         assert_int_equal(results[i].tag, i);
-        if (!IS_INSTRUMENTED)
-            assert_units(results[i], 1);
+        assert_units(results[i], 1);
     }
 }
 

@@ -174,22 +174,6 @@ TEST(a_lasting_graph_keeps_its_count_while_the_counters_go_round)
     assert_int_equal(results[0].replay, 3);
 }
 
-TEST(a_later_queue_measures_the_cost_of_a_mark_again)
-{
-    ONLY_SIMULATED();
-    int64_t readings[2];
-    for (int64_t round = 0; round < 2; round++) {
-        simcuda_slow_stamps(round * MICROSECOND);
-        reopen_queue((gpulap_queue_options){0});
-        source = capture_spans(1);
-        replay_and_collect(1);
-        readings[round] = results[0].duration_ns;
-        destroy_graphs();
-    }
-    simcuda_slow_stamps(0);
-    assert_between(readings[1] - readings[0], -200, 200);
-}
-
 int main(int argc, char **argv)
 {
     const struct CMUnitTest cases[] = {
@@ -201,7 +185,6 @@ int main(int argc, char **argv)
         OWN_CASE(a_graph_can_be_instantiated_any_number_of_times),
         OWN_CASE(after_a_reset_the_ring_is_never_touched),
         OWN_CASE(a_lasting_graph_keeps_its_count_while_the_counters_go_round),
-        OWN_CASE(a_later_queue_measures_the_cost_of_a_mark_again),
     };
     return RUN_CASES(cases);
 }

@@ -6,6 +6,7 @@ import functools
 import json
 import pickle
 import statistics
+import threading
 
 import pytest
 from conftest import IS_SIMULATED
@@ -175,6 +176,41 @@ def test_a_users_graph_on_a_side_stream_gives_every_replay(model, x):
             graph.replay()
     graph.replay()
     assert counts(watch) == dict.fromkeys(["Model", *LAYERS], 5) and torch.equal(output, expected)
+
+
+@pytest.mark.parametrize("stream_count", [1, 16])
+def test_a_graph_captured_while_another_thread_fills_the_gpu_reads_right(stream_count):
+    data, stream = torch.ones(1 << 26, device="cuda").neg_(), torch.cuda.Stream()
+    others = [torch.cuda.Stream() for _ in range(stream_count)]
+    is_busy, is_captured = threading.Event(), threading.Event()
+
+    def fill():
+        while not is_captured.is_set():
+            earlier = others[0].record_event()
+            for other in others * 4:
+                with torch.cuda.stream(other):
+                    data.neg_()
+            earlier.synchronize()
+            is_busy.set()
+
+    with gpulap.Queue() as queue, concurrent.futures.ThreadPoolExecutor() as pool:
+        graph, filling = torch.cuda.CUDAGraph(), pool.submit(fill)
+        try:
+            assert is_busy.wait(60)
+            with torch.cuda.stream(stream):
+                graph.capture_begin(capture_error_mode="relaxed")
+                with queue.span("negate", stream):
+                    data.neg_()
+                graph.capture_end()
+        finally:
+            is_captured.set()
+        filling.result()
+        torch.cuda.synchronize()
+        truth = kernels_ns(lambda: [data.neg_() for _ in range(9)]) / 9
+        for _ in range(9):
+            graph.replay()
+        torch.cuda.synchronize()
+        assert 0.95 < statistics.median(r.duration_ns for r in queue.poll()) / truth < 1.1
 
 
 @pytest.mark.parametrize("mode", ["default", "reduce-overhead"])

@@ -10,11 +10,13 @@ enum {
 };
 
 static int64_t stamp_slowness_ns, throttled_until_ns;
+static int slow_stamp_period = 1, stamps_made;
 static double throttle;
 
-void simcuda_slow_stamps(int64_t ns)
+void simcuda_slow_stamps(int64_t ns, int one_in)
 {
     stamp_slowness_ns = ns;
+    slow_stamp_period = one_in;
 }
 
 /* A binary heap, soonest first. */
@@ -48,7 +50,8 @@ struct kernel sim_kernel(CUfunction function, void **arguments)
     if (is_named(&kernel, "spin") || is_named(&kernel, "clocked_spin"))
         kernel.duration_ns += (int64_t)kernel.words[0];
     if (is_stamp(&kernel))
-        kernel.duration_ns = STAMP_TIME + stamp_slowness_ns;
+        kernel.duration_ns =
+            STAMP_TIME + (++stamps_made % slow_stamp_period ? 0 : stamp_slowness_ns);
     return kernel;
 }
 

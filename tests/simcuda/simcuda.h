@@ -29,8 +29,8 @@ SIMCUDA_CONTROL void simcuda_set_drift(double drift);
 /* From now on a mark's timestamp trails the work before it, and is seen a while after it is taken.
  * At first both are 0. */
 SIMCUDA_CONTROL void simcuda_set_lags(int64_t trailing_ns, int64_t visible_ns);
-/* Stamps that are made from now on take this much longer. At first, 0. */
-SIMCUDA_CONTROL void simcuda_slow_stamps(int64_t ns);
+/* Of the stamps that are made from now on, one in `one_in` takes `ns` longer. At first, 0. */
+SIMCUDA_CONTROL void simcuda_slow_stamps(int64_t ns, int one_in);
 /* Every call takes this much longer from now on. At first, 0. */
 SIMCUDA_CONTROL void simcuda_slow_calls(int64_t ns);
 /* Where the host clock is read from now on. */
